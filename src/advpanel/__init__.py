@@ -1,0 +1,1 @@
+"""Models propose. The engine checks. Code computes the verdict."""

@@ -1,0 +1,13 @@
+"""The errors that callers can meet. A seat that fails is a recorded outcome, not one of these."""
+
+
+class AdvpanelError(Exception):
+    """The root of the tree. Its message is one line that names the cause."""
+
+
+class UsageError(AdvpanelError):
+    """Bad input or settings, found before any model call."""
+
+
+class JournalError(AdvpanelError):
+    """The history cannot be read or written."""

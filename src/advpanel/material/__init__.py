@@ -1,0 +1,1 @@
+"""What the user supplies: files, the code in them, and the secrets to keep out."""

@@ -1,0 +1,26 @@
+"""Reading a text file as people really save one."""
+
+from pathlib import Path
+
+from advpanel.errors import UsageError
+
+
+def decode(data: bytes, name: str) -> str:
+    """Return the text with its line ends made plain, or refuse data that is not text."""
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data).best()
+    if match is None or "\0" in str(match):
+        raise UsageError(f"{name} is not a text file.")
+    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1)
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    if len(data) > limit:
+        raise UsageError(f"{path} is larger than the limit of {limit // 2**20} MB.")
+    return data

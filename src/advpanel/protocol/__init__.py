@@ -1,0 +1,1 @@
+"""The rounds, the ledger that they fill, and the verdict computed from it."""

@@ -1,0 +1,1 @@
+"""Who sits on a panel, and how each kind of model is called."""
