@@ -1,0 +1,179 @@
+"""Run a program to its end, and leave none of its descendants alive."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import psutil
+
+OUTPUT_LIMIT = 16 * 2**20
+_GRACE_SECONDS = 2.0  # for killed processes to vanish, and again for their pipes to drain
+_STDOUT, _STDERR = 1, 2
+
+
+@dataclass(frozen=True)
+class Finished:
+    stdout: bytes
+    stderr: bytes
+    exit_code: int | None  # None if we ended it; negative for a signal from elsewhere
+    overflowed: bool
+    timed_out: bool
+
+
+async def run_process(
+    argv: Sequence[str],
+    *,
+    stdin: bytes = b"",
+    cwd: str | Path,
+    env: Mapping[str, str],
+    timeout: float | None = None,
+    output_limit: int = OUTPUT_LIMIT,
+    stop_on: Callable[[bytes], bool] | None = None,
+) -> Finished:
+    """Run `argv` with no shell, and end its whole tree on return or cancellation.
+
+    The run stops early after `timeout` seconds, when either stream passes `output_limit` bytes,
+    or when `stop_on` accepts a line of standard output. A failure to start raises OSError.
+    The program gets `env` plus one ADVPANEL_TREE_* variable, which marks its descendants.
+    """
+    marker = f"ADVPANEL_TREE_{os.urandom(8).hex().upper()}"
+    started = time.time()
+    child = _Child(stdin, output_limit, stop_on)
+    transport, _ = await asyncio.get_running_loop().subprocess_exec(
+        lambda: child, *argv, cwd=cwd, env={**env, marker: "1"}, start_new_session=True
+    )
+    with contextlib.closing(transport):
+        try:
+            with _ended_after(_Tree(transport.get_pid(), marker, started)):
+                timed_out = not await _within(timeout, child.done)
+                exit_code = transport.get_returncode()
+        finally:
+            await _within(_GRACE_SECONDS, child.exited)
+        await _within(_GRACE_SECONDS, child.drained)
+    stdout, stderr = bytes(child.output[_STDOUT]), bytes(child.output[_STDERR])
+    return Finished(stdout, stderr, exit_code, child.overflowed, timed_out)
+
+
+class _Child(asyncio.SubprocessProtocol):
+    """Unlike asyncio's Process, this sees the exit while a grandchild still holds the pipes."""
+
+    def __init__(self, stdin: bytes, limit: int, stop_on: Callable[[bytes], bool] | None) -> None:
+        self.output = {_STDOUT: bytearray(), _STDERR: bytearray()}
+        self.overflowed = False
+        self.done, self.exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
+        self._stdin, self._limit, self._stop_on = stdin, limit, stop_on
+        self._open_line = b""
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.SubprocessTransport)
+        pipe = transport.get_pipe_transport(0)
+        assert isinstance(pipe, asyncio.WriteTransport)
+        pipe.write(self._stdin)
+        pipe.close()
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        room = self._limit - len(self.output[fd])
+        self.output[fd] += data[:room]
+        if len(data) > room:
+            self.overflowed = True
+            self.done.set()
+        elif fd == _STDOUT and self._stop_on:
+            *lines, self._open_line = (self._open_line + data).split(b"\n")
+            if any(map(self._stop_on, lines)):
+                self.done.set()
+
+    def process_exited(self) -> None:
+        self.exited.set()
+        self.done.set()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.drained.set()
+
+
+async def _within(seconds: float | None, event: asyncio.Event) -> bool:
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()
+    return event.is_set()
+
+
+@dataclass(frozen=True)
+class _Tree:
+    leader: int
+    marker: str
+    started: float
+
+    def end(self) -> None:
+        """Kill until nothing is left. It blocks, so a second cancellation cannot cut it short."""
+        import psutil
+
+        deadline = time.monotonic() + _GRACE_SECONDS
+        doomed: set[psutil.Process] = set()
+        while doomed := set(filter(_alive, doomed | self._members())):
+            for process in doomed:
+                with contextlib.suppress(psutil.Error):
+                    process.kill()
+            if time.monotonic() > deadline:
+                return
+            time.sleep(0.002)
+
+    def _members(self) -> "set[psutil.Process]":
+        """The leader's session, whatever inherited the marker, and the descendants of both."""
+        import psutil
+
+        found: set[psutil.Process] = set()
+        for pid in psutil.pids():
+            with contextlib.suppress(psutil.Error, OSError):
+                process = psutil.Process(pid)
+                in_session = sys.platform != "win32" and os.getsid(pid) == self.leader
+                # Start times are coarse. An older process is not ours, so it is left unread.
+                recent = process.create_time() > self.started - _GRACE_SECONDS
+                if in_session or (recent and self.marker in process.environ()):
+                    found.add(process)
+                    found.update(process.children(recursive=True))
+        return found
+
+
+@contextlib.contextmanager
+def _ended_after(tree: _Tree) -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        try:
+            if sys.platform != "win32":
+                watchdog = stack.enter_context(_start_watchdog(tree))
+                stack.callback(watchdog.kill)
+            yield
+        finally:
+            tree.end()
+
+
+def _start_watchdog(tree: _Tree) -> "subprocess.Popen[bytes]":
+    """Start a shell that sleeps on a pipe from us, and ends the tree if we are killed."""
+    sweep = [sys.executable, "-P", __file__, str(tree.leader), tree.marker, str(tree.started)]
+    return subprocess.Popen(
+        ["/bin/sh", "-c", 'read -r line; exec "$@"', "advpanel-watchdog", *sweep],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+
+
+def _alive(process: "psutil.Process") -> bool:
+    import psutil
+
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.Error:
+        return False
+
+
+if __name__ == "__main__":
+    _Tree(int(sys.argv[1]), sys.argv[2], float(sys.argv[3])).end()
