@@ -1,0 +1,174 @@
+"""One run of a check: lay out its folder, hand it to the warden, and read what happened."""
+
+import asyncio
+import marshal
+import os
+import platform
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from advpanel.errors import UsageError
+from advpanel.evidence.sandbox import view
+from advpanel.evidence.sandbox.warden import job
+from advpanel.evidence.sandbox.warden.usage import folder_size
+from advpanel.process import Finished, run_process
+from advpanel.record import Record
+
+MEGABYTE = 1024 * 1024
+CONCURRENT_RUNS = min(4, os.cpu_count() or 1)
+# Stands in the output for the scratch folder, whose real name differs from run to run.
+STABLE_FOLDER = b"/sandbox"
+LAUNCH = "import sys; sys.path += sys.argv[1:]; from warden.main import main; main()"
+# Keeps sandlock's supervisor, which shares the check's limits, small on a machine with many cores.
+WARDEN_VARIABLES = ("MALLOC_ARENA_MAX=1", "TOKIO_WORKER_THREADS=2")
+
+Stop = Literal["time", "memory", "output"]
+STOPS: dict[str, Stop] = {"memory": "memory", "processes": "memory", "disk": "output"}
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Sizes are in bytes. Each limit is for all the processes of a run together."""
+
+    seconds: float = 10
+    memory: int = 512 * MEGABYTE
+    processes: int = 64
+    output: int = 64 * 1024
+    disk: int = 64 * MEGABYTE
+
+
+DEFAULT_LIMITS = Limits()
+
+
+class Execution(Record):
+    stdout: str
+    stderr: str
+    exit_code: int | None
+    """None if the run was stopped or could not start."""
+    stopped: Stop | None
+    changed: tuple[str, ...]
+    """The given files that the run altered or removed."""
+
+
+class Sandbox:
+    """One mechanism of containment. `find_sandbox` gives one that has passed the probe."""
+
+    def __init__(self, name: str, program: str = "") -> None:
+        self.name = name
+        self.runtime = f"{platform.python_implementation()} {platform.python_version()} in {name}"
+        self._program = program
+        self._slots = asyncio.Semaphore(CONCURRENT_RUNS)
+
+    async def run(
+        self, argv: Sequence[str], files: Mapping[str, str], limits: Limits = DEFAULT_LIMITS
+    ) -> Execution:
+        """Run `argv` in a throwaway folder that holds `files`, by relative path."""
+        contents = {name: text.encode(errors="replace") for name, text in files.items()}
+        async with self._slots:
+            with _scratch_folder() as scratch:
+                _write_files(scratch / job.WORK, contents)
+                try:
+                    finished = await self._launch(argv, scratch, limits)
+                finally:
+                    # The warden holds this lock until the last process of the check is gone.
+                    os.close(job.lock(str(scratch / job.WARDEN_LOCK)))
+                return _read_execution(finished, scratch, contents, limits)
+
+    async def _launch(self, argv: Sequence[str], scratch: Path, limits: Limits) -> Finished:
+        order = job.Job(
+            mechanism=self.name,
+            program=self._program,
+            scratch=str(scratch),
+            argv=list(argv),
+            env=view.variables(scratch / job.INTERPRETER, scratch / job.TEMPORARY),
+            readable=[*view.readable_paths(), str(scratch / job.INTERPRETER)],
+            hidden=view.hidden_paths(),
+            writable=[str(scratch / job.WORK), str(scratch / job.TEMPORARY)],
+            memory=limits.memory,
+            processes=limits.processes,
+            disk=limits.disk + folder_size(str(scratch / job.WORK)),
+        )
+        imports = [str(Path(__file__).parent), *filter(os.path.isabs, sys.path)]
+        python = [str(view.PYTHON), "-I", "-S", "-X", "utf8"]
+        return await run_process(
+            # `env -i` also drops the mark by which run_process would find and kill the warden.
+            ["/usr/bin/env", "-i", *WARDEN_VARIABLES, *python, "-c", LAUNCH, *imports],
+            stdin=marshal.dumps(vars(order)),
+            cwd=scratch,
+            env={},
+            output_limit=limits.output,
+            timeout=limits.seconds,
+        )
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[Path]:
+    scratch = Path(tempfile.mkdtemp(prefix="advpanel-check-")).resolve()
+    held = job.lock(str(scratch / job.RUNNER_LOCK))
+    try:
+        (scratch / job.WORK).mkdir()
+        (scratch / job.TEMPORARY).mkdir()
+        view.link_interpreter(scratch / job.INTERPRETER)
+        yield scratch
+    finally:
+        job.remove(str(scratch))
+        os.close(held)
+
+
+def _write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    for name, content in contents.items():
+        if Path(name).is_absolute() or ".." in Path(name).parts or "\0" in name:
+            raise UsageError(f"A check cannot be given {name!r}: it is not a path in its folder.")
+        path = folder / name
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content)
+        except OSError as error:
+            raise UsageError(f"A check cannot be given {name!r}: {error.strerror}.") from error
+
+
+def _read_execution(
+    finished: Finished, scratch: Path, contents: Mapping[str, bytes], limits: Limits
+) -> Execution:
+    stdout, stderr = (
+        stream[: limits.output].replace(bytes(scratch), STABLE_FOLDER).decode(errors="replace")
+        for stream in (finished.stdout, finished.stderr)
+    )
+    report = scratch / job.REPORT
+    outcome = report.read_text() if report.exists() else ""
+    stopped = _find_stop(finished, outcome, stderr)
+    if outcome in STOPS:
+        stderr += f"\nThe check passed its limit on {outcome}.\n"
+    work = scratch / job.WORK
+    return Execution(
+        stdout=stdout,
+        stderr=stderr,
+        exit_code=int(outcome) if outcome.isdigit() and not stopped else None,
+        stopped=stopped,
+        changed=tuple(name for name, given in contents.items() if not _intact(work / name, given)),
+    )
+
+
+def _find_stop(finished: Finished, outcome: str, stderr: str) -> Stop | None:
+    if finished.overflowed:
+        return "output"
+    if finished.timed_out:
+        return "time"
+    # The kernel refuses one huge allocation outright, before the warden sees it.
+    if outcome != "0" and stderr.endswith("\nMemoryError\n"):
+        return "memory"
+    return STOPS.get(outcome)
+
+
+def _intact(path: Path, given: bytes) -> bool:
+    """A check may have left a link, a pipe or a huge file here, so look before reading."""
+    try:
+        plain = os.path.realpath(path) == str(path) and path.is_file()
+        return plain and path.stat().st_size == len(given) and path.read_bytes() == given
+    except OSError:
+        return False

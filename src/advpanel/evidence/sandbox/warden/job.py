@@ -1,0 +1,40 @@
+"""One run, as the runner hands it to the warden, and the scratch folder that they share."""
+
+import fcntl
+import os
+from types import SimpleNamespace
+
+# The names inside a scratch folder. A check can reach only the first three.
+WORK = "work"
+TEMPORARY = "tmp"
+INTERPRETER = "python"
+REPORT = "report"
+RUNNER_LOCK = "runner.lock"
+WARDEN_LOCK = "warden.lock"
+
+
+class Job(SimpleNamespace):
+    mechanism: str
+    program: str
+    scratch: str
+    argv: list[str]
+    env: dict[str, str]
+    readable: list[str]
+    hidden: list[str]
+    writable: list[str]
+    memory: int
+    processes: int
+    disk: int
+
+
+def lock(path: str) -> int:
+    """Wait for a lock. It is held until the descriptor is closed or the process dies."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    fcntl.flock(descriptor, fcntl.LOCK_EX)
+    return descriptor
+
+
+def remove(scratch: str) -> None:
+    # A check can leave folders that are unreadable, or nested too deep for shutil.rmtree.
+    argv = ["sh", "-c", 'chmod -R u+rwx "$0" 2>/dev/null; exec rm -rf "$0"', scratch]
+    os.waitpid(os.posix_spawn("/bin/sh", argv, {"PATH": "/usr/bin:/bin"}), 0)
