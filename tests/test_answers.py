@@ -69,8 +69,9 @@ def test_values_are_told_from_words():
 @pytest.mark.parametrize(
     "text",
     [
-        "9^9^9^9", "9**9**9**9", "9^{9^{9^{9}}}", "((99^{99})^{99})^{99}", "99999999!", "1e999999999",
-        "(a+b+c+d+f+g)^{20}", "2^{999*999*999*999}", "\\sqrt[999999999]{2}", "(" * 5000, "-" * 9000 + "1",
+        "9^9^9^9", "9**9**9**9", "9^{9^{9^{9}}}", "((99^{99})^{99})^{99}", "99999999!",
+        "1e999999999", "(a+b+c+d+f+g)^{20}", "2^{999*999*999*999}", "\\sqrt[999999999]{2}",
+        "(" * 5000, "-" * 9000 + "1",
         "\\binom{999999999}{99999999}", "2^{1/0.0000000001}", "\0", "\ud800", "0x" + "f" * 9000,
     ],
     ids=lambda text: ascii(text[:20]),
@@ -134,6 +135,7 @@ def test_a_number_matches_its_spellings_and_not_its_neighbour(number):
         ("It is false that it returns 5", None), ("The design is sound", None),
         ("Queues suit this load better. The team is small, and the limit is 5", None),
         ('{"answer": [1, true, null]}', "[1, True, None]"), ('{"answer": null}', None),
+        ('{"answer": ""}', "''"), ('{"why": "a "b"", "answer": [1]}', "[1]"),
         ('{"answer": "  a"}', "'  a'"), ('{"why": "the sum is cut o', None),
         ('{"why": "so", "answer": "12', None), ('<think>{"answer": 1}</think>{"answer": 2}', "2"),
     ],

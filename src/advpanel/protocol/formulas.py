@@ -40,8 +40,8 @@ COMMAND = re.compile(r"\\(?:frac|sqrt|pi|cdot|times|div|infty|cup|leq?|geq?)(?![
 VOCABULARY = re.compile(r"[0-9a-zA-Z+\-/^=<>(){}\[\],.# ]+")
 # Bare lists, words, calls, versions, dates, ranges and sizes such as 3x2 only look like maths.
 LOOKALIKE = re.compile(
-    r"^[^(\[#]*,|[a-zA-Z]{3}|[A-Z]{2}|[a-zA-Z][\d(\[]|\w +\w|\.\d*\.|\.(?!\d)|(?<![\d.])0\d|\d,\d{3}"
-    r"|[-+/=<>]{2}(?<![=<>/]-)|^[\d.]+(?:-[\d.]+)+[a-z ]*$|^\d+/\d+/\d+$|[-+/^=<>]$"
+    r"^[^(\[#]*,|[a-zA-Z]{3}|[A-Z]{2}|[a-zA-Z][\d(\[]|\w +\w|\.\d*\.|\.(?!\d)|(?<![\d.])0\d"
+    r"|\d,\d{3}|[-+/=<>]{2}(?<![=<>/]-)|^[\d.]+(?:-[\d.]+)+[a-z ]*$|^\d+/\d+/\d+$|[-+/^=<>]$"
     r"|^[a-zA-Z]+(?:[-/][a-zA-Z]+)+$|\d[eE][-+]"
 )
 OPERATION = re.compile(r"[\\+/^=<>]|[\w)] ?-")

@@ -10,8 +10,8 @@ from advpanel.protocol.extract import json_objects, without_reasoning
 LONGEST_STATEMENT = 2000
 MOST_WORDS = 4
 
-# The last field of a reply that is too broken to parse, as by a bare quote in its reasoning.
-LAST_FIELD = re.compile(r'"answer"\s*:\s*(\S.*?)\s*\}?\s*(?:```)?\s*\Z', re.DOTALL)
+# The answer in a reply that is too broken to parse, as by a bare quote in its reasoning.
+FIELD = re.compile(r'"?\banswer":[ \t]*(.*?[^\s,])(?:,?[ \t]*$|\s*\}\s*\Z)', re.I | re.M)
 BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
 NAMED = re.compile(r"\banswer(?:\*\*)?(?: is\b:?| ?[:=])(?:\*\*)?", re.IGNORECASE)
 STATED = re.compile(
@@ -36,34 +36,35 @@ def read_outside(text: str) -> tuple[str, str | None]:
     text = without_reasoning(text).strip()
     for reply in reversed(json_objects(text)):
         if "answer" in reply:
-            answer = _short(reply["answer"])
+            answer = short_answer(reply["answer"])
             prose = [v for key, v in reply.items() if key != "answer" and isinstance(v, str)]
             return "\n\n".join(prose).strip() or answer or text, answer
-    start = text.rfind('"answer"')
-    if start >= 0 and (field := LAST_FIELD.match(text[start:][:LONGEST_STATEMENT])):
-        answer = _broken_field(field[1])
-        prose_before = re.sub(r'\A[^{]*\{\s*"\w+"\s*:\s*"', "", text[:start]).rstrip('", \n')
-        return prose_before.replace("\\n", "\n").strip("{ \n") or text, answer
+    start = max(0, len(text) - LONGEST_STATEMENT)
+    if fields := list(FIELD.finditer(text, start)):
+        before = re.sub(r'\A[^{]*\{\s*"\w+"\s*:\s*"', "", text[: fields[-1].start()])
+        position = before.rstrip('", \n').replace("\\n", "\n").strip("{ \n")
+        return position or text, _broken_field(fields[-1][1])
     return text, _stated(text)
 
 
-def _short(value: Any) -> str | None:
+def short_answer(value: Any) -> str | None:
+    """A JSON value as a short answer. Null is no answer, and "" is the empty string."""
     if not isinstance(value, str):
         return None if value is None else repr(value)
     trimmed = value.strip(" ")
     padding = len(value) - len(trimmed)
     # Quotes keep the spaces that are part of an answer from being trimmed later.
-    if padding > 1 or (padding and not is_value(trimmed)):
+    if not value or padding > 1 or (padding and not is_value(trimmed)):
         return repr(value)
-    return trimmed or None
+    return trimmed
 
 
 def _broken_field(raw: str) -> str | None:
     try:
-        return _short(json.JSONDecoder(strict=False).decode(raw))
+        return short_answer(json.JSONDecoder(strict=False).decode(raw))
     except (ValueError, RecursionError):
         if len(raw) > 1 and raw[0] == raw[-1] == '"':
-            return _short(raw[1:-1])
+            return short_answer(raw[1:-1])
         return raw if is_value(raw) else None
 
 
