@@ -42,7 +42,7 @@ VOCABULARY = re.compile(r"[0-9a-zA-Z+\-/^=<>(){}\[\],.# ]+")
 LOOKALIKE = re.compile(
     r"^[^(\[#]*,|[a-zA-Z]{3}|[A-Z]{2}|[a-zA-Z][\d(\[]|\w +\w|\.\d*\.|\.(?!\d)|(?<![\d.])0\d"
     r"|\d,\d{3}|[-+/=<>]{2}(?<![=<>/]-)|^[\d.]+(?:-[\d.]+)+[a-z ]*$|^\d+/\d+/\d+$|[-+/^=<>]$"
-    r"|^[a-zA-Z]+(?:[-/][a-zA-Z]+)+$|\d[eE][-+]"
+    r"|^[a-zA-Z]+(?:[-/][a-zA-Z]+)+$|\d[eE][-+]|\^(?:\{[^{}]*\}|\w) ?\^"
 )
 OPERATION = re.compile(r"[\\+/^=<>]|[\w)] ?-")
 
@@ -153,12 +153,14 @@ def _plausible(first: Any, second: Any) -> bool:
     from sympy import Expr, Rational
 
     if first.is_Equality != second.is_Equality:
-        first, second = (side.rhs if side.is_Equality else side for side in (first, second))
+        equation, value = (first, second) if first.is_Equality else (second, first)
+        named = equation.lhs.is_Symbol and not value.has(equation.lhs)
+        return named and _plausible(equation.rhs, value)
     if first.free_symbols != second.free_symbols:
         return False
     if not (isinstance(first, Expr) and isinstance(second, Expr)):
-        if first.is_Relational and second.is_Relational:
-            return True
+        if first.is_Relational and type(first) is not type(second):
+            first = first.reversed
         parts = zip(first.args, second.args, strict=True)
         return type(first) is type(second) and all(_plausible(*pair) for pair in parts)
     symbols = sorted(first.free_symbols, key=str)
