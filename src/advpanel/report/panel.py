@@ -1,0 +1,64 @@
+"""The sections on who really sat, and what it cost."""
+
+from advpanel.report.blocks import Item, Tone, optional
+from advpanel.report.words import aside, listed, say
+from advpanel.result import Result, Seat
+from advpanel.seats.base import Usage
+
+
+def seats(result: Result, full: bool) -> Item:
+    tier = result.panel.tier
+    summary = listed([say("tier", tier=tier), say(f"tier.{tier}")]) if tier else say("tier.none")
+    items = []
+    noted: dict[str, list[str]] = {}
+    for seat in result.panel.seats:
+        if full or seat.state != "unused" or seat.error:
+            items.append(_seat(seat))
+        for note in dict.fromkeys(seat.notes):
+            noted.setdefault(note, []).append(seat.label)
+    items += [Item(say("seat.note", seats=listed(labels)), note) for note, labels in noted.items()]
+    return Item(say("panel"), summary, items)
+
+
+def _seat(seat: Seat) -> Item:
+    label = aside(
+        seat.label,
+        None if seat.role in ("panelist", seat.label) else say(f"role.{seat.role}"),
+        seat.replaces and say("seat.replaces", seat=seat.replaces),
+        None if seat.state == "ok" else say(f"seat.{seat.state}"),
+    )
+    if seat.served is None:
+        model = aside(seat.requested, say("seat.unconfirmed"))
+    elif seat.requested == seat.served or seat.requested.endswith(f":{seat.served}"):
+        model = seat.requested
+    else:
+        model = aside(seat.served, say("seat.requested", model=seat.requested))
+    family = say("seat.family", family=seat.family) if seat.family else say("seat.no_family")
+    tone: Tone = "plain" if seat.state in ("ok", "unused") else "bad"
+    return Item(label, listed([model, family, seat.method]), optional("", seat.error), tone)
+
+
+def total(result: Result) -> str:
+    return listed([_usage(result.usage), say("usage.seconds", seconds=result.seconds)])
+
+
+def usage_by_seat(result: Result) -> Item:
+    called = [seat for seat in result.panel.seats if seat.usage.calls]
+    return Item(say("usage"), total(result), [Item(s.label, _usage(s.usage)) for s in called])
+
+
+def _usage(usage: Usage) -> str:
+    parts = [say("usage.call" if usage.calls == 1 else "usage.calls", count=usage.calls)]
+    if usage.input_tokens or usage.output_tokens:  # some backends count none
+        cached = say("usage.cached", count=usage.cached_tokens) if usage.cached_tokens else None
+        parts.append(aside(say("usage.input", count=usage.input_tokens), cached))
+        parts.append(say("usage.output", count=usage.output_tokens))
+    return listed([*parts, _cost(usage.cost_usd)])
+
+
+def _cost(usd: float | None) -> str:
+    if usd is None:
+        return say("usage.unknown_cost")
+    if 0 < usd < 0.0001:
+        return say("usage.tiny_cost")
+    return say("usage.cost", usd=f"{usd:.4f}" if 0 < usd < 0.1 else f"{usd:,.2f}")
