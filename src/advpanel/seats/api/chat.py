@@ -6,7 +6,16 @@ from openai.types.chat import ChatCompletion
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.models.openrouter import OpenRouterModel
 
-_FINISH_REASONS = ("stop", "length", "content_filter", "error")
+# Any other word, such as "eos", is a server's own for a reply that ended by itself.
+_FINISH_REASONS = {
+    "length": "length",
+    "max_tokens": "length",
+    "model_length": "length",
+    "content_filter": "content_filter",
+    "error": "error",
+    "abort": "error",
+    "insufficient_system_resource": "error",
+}
 _USAGE_COUNTS = ("prompt_tokens", "completion_tokens", "total_tokens")
 
 
@@ -18,8 +27,7 @@ def _completed(response: ChatCompletion) -> ChatCompletion:
     for index, choice in enumerate(body.get("choices", ())):
         choice["index"] = index
         choice["message"]["role"] = "assistant"
-        if choice.get("finish_reason") not in _FINISH_REASONS:
-            choice["finish_reason"] = "stop"
+        choice["finish_reason"] = _FINISH_REASONS.get(choice.get("finish_reason"), "stop")
     if "usage" in body:
         body["usage"] = dict.fromkeys(_USAGE_COUNTS, 0) | body["usage"]
     return ChatCompletion.construct(**body)

@@ -30,6 +30,7 @@ _VENDOR_HEADERS: dict[Kind, tuple[str, ...]] = {
     "anthropic": ("anthropic-version", "anthropic-beta"),
     "openai": ("openai-organization", "openai-project"),
 }
+_NEVER_PROXIED = ("all://localhost", "all://127.0.0.1", "all://[::1]")
 
 # Two threads that import one package can each see it half loaded.
 _importing = threading.Lock()
@@ -93,6 +94,7 @@ class Endpoint:
         return httpx2.AsyncClient(
             follow_redirects=False,  # a redirect would take the prompt and the key elsewhere
             limits=httpx2.Limits(max_connections=None),  # the caller limits concurrency
+            mounts=dict.fromkeys(_NEVER_PROXIED),
             timeout=None,
             event_hooks={"request": [self._prepare], "response": [_record]},
         )

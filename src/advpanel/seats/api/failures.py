@@ -66,9 +66,10 @@ def diagnose(
     if response.is_redirect:
         detail = f"HTTP {response.status_code}: redirected to {response.headers.get('location')}"
         return failure(endpoint, "connection", detail)
-    # A success that could not be read, such as half a body, counts as a bad gateway.
-    status, message = complaint(exchange) or (502, f"not a model's reply: {response.text}")
-    cause = cause or _cause(status, "" if complaint(exchange) is None else message)
+    if (complained := complaint(exchange)) is None:
+        return failure(endpoint, "server", f"a broken reply: {response.text}", transient=True)
+    status, message = complained
+    cause = cause or _cause(status, message)
     return failure(
         endpoint,
         cause,

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pydantic_ai.models import Model
     from pydantic_ai.settings import ModelSettings
 
-_FINISHES: dict[str | None, Literal["length", "refusal"]] = {
+_FINISHES: dict[str | None, Literal["stop", "length", "refusal"]] = {
     "length": "length",
     "content_filter": "refusal",
 }
@@ -36,12 +36,11 @@ class ApiBackend:
             response = await _request(await self._load(), prompt, parameters.settings(prompt.roomy))
         # Given a body that they do not expect, the SDKs raise anything from KeyError up.
         except Exception as error:
-            status, message = complaint(exchange) or (0, "")
-            if status in (400, 422) and (fewer := parameters.without(message, prompt.roomy)):
+            if fewer := parameters.without(exchange, prompt.roomy):
                 self._parameters = fewer
                 return await self.complete(prompt)
             return self._failure(exchange, error)
-        if response.finish_reason == "error" or complaint(exchange):
+        if _broke_off(response) or complaint(exchange):
             broken = diagnose(self._endpoint, exchange)
             return broken.model_copy(update={"usage": self._usage(response, None)})
         reply = self._reply(response, exchange)
@@ -103,6 +102,11 @@ class ApiBackend:
         cause = next((cause for kind, cause in causes.items() if isinstance(error, kind)), None)
         wait = error.retry_after if isinstance(error, exceptions.ModelAPIError) else None
         return diagnose(self._endpoint, exchange, error, cause, wait)
+
+
+def _broke_off(response: "ModelResponse") -> bool:
+    reasons = response.finish_reason, (response.provider_details or {}).get("finish_reason")
+    return "error" in reasons or not (response.parts or response.finish_reason)
 
 
 async def _request(model: "Model", prompt: Prompt, settings: dict[str, Any]) -> "ModelResponse":

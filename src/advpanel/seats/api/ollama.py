@@ -3,8 +3,6 @@
 import re
 from typing import Any
 
-from pydantic import ValidationError
-
 from advpanel.record import Record
 from advpanel.seats.api.endpoint import Endpoint, watch
 from advpanel.seats.api.failures import complaint, diagnose, unusable_key
@@ -24,6 +22,7 @@ class _Message(Record):
 class _Chat(Record):
     model: str | None = None
     message: _Message
+    done: bool = True  # false where Ollama broke off a repetition loop
     done_reason: str | None = None
     prompt_eval_count: int = 0
     eval_count: int = 0
@@ -39,14 +38,12 @@ class OllamaBackend:
     async def complete(self, prompt: Prompt) -> Reply | Failure:
         if failure := unusable_key(self._endpoint):
             return failure
-        client = await self._endpoint.client()
-        from httpx2 import HTTPError, InvalidURL
-
         body, exchange = self._body(prompt), watch()
         try:
+            client = await self._endpoint.client()
             await client.post(f"{self._endpoint.url}/api/chat", json=body)
             chat = _Chat.model_validate(exchange.json())
-        except (HTTPError, InvalidURL, ValidationError) as error:
+        except Exception as error:  # a bad proxy or certificate setting is no HTTPError
             status, message = complaint(exchange) or (0, "")
             if status == 400 and "think" in body and "think" in message:
                 self._effort = None
@@ -80,7 +77,7 @@ class OllamaBackend:
         refused = self._effort != self._spec.effort
         return Reply(
             text=without_reasoning(chat.message.content or ""),
-            finish="length" if chat.done_reason == "length" else "stop",
+            finish="length" if chat.done_reason == "length" or not chat.done else "stop",
             served=chat.model or None,
             usage=Usage(
                 calls=1, input_tokens=chat.prompt_eval_count, output_tokens=chat.eval_count

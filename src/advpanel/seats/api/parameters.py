@@ -4,14 +4,13 @@ import re
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from advpanel.errors import UsageError
+from advpanel.seats.api.endpoint import Exchange
+from advpanel.seats.api.failures import complaint
 from advpanel.seats.base import SeatSpec
 
 # Hidden reasoning counts towards these.
 _OUTPUT_TOKENS = 32_000
 _ROOMY_OUTPUT_TOKENS = 64_000
-# pydantic-ai turns these into a level or a token budget, whichever the model takes.
-_TRANSLATED_EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 @dataclass(frozen=True)
@@ -24,9 +23,6 @@ class Parameters:
 
     @classmethod
     def of(cls, spec: SeatSpec) -> Self:
-        if spec.kind in ("anthropic", "google") and spec.effort not in (None, *_TRANSLATED_EFFORTS):
-            choices = ", ".join(_TRANSLATED_EFFORTS)
-            raise UsageError(f"{spec.name}: effort {spec.effort!r} is not one of {choices}")
         return cls(spec, spec.effort, cache=spec.kind != "compat")
 
     def settings(self, roomy: bool) -> dict[str, Any]:
@@ -42,12 +38,15 @@ class Parameters:
             settings["openai_reasoning_effort"] = self.effort
         elif self.effort and kind == "openrouter":
             settings["openrouter_reasoning"] = {"effort": self.effort}
-        elif self.effort:
+        elif self.effort:  # the library picks a level or a token budget, whichever the model takes
             settings["thinking"] = False if self.effort == "none" else self.effort
         return settings
 
-    def without(self, refusal: str, roomy: bool) -> Self | None:
+    def without(self, exchange: Exchange, roomy: bool) -> Self | None:
         """Drop or rename the parameter that a refusal names. None if it names none that we sent."""
+        status, refusal = complaint(exchange) or (0, "")
+        if status not in (400, 422):
+            return None
         if limit := self._limit(roomy):
             too_large = re.search(rf"\b{limit}\b", refusal)
             named = re.search(r"max_?(completion_?|output_?)?tokens", refusal, re.I)
@@ -56,12 +55,18 @@ class Parameters:
                 return replace(self, limit_name="max_completion_tokens")
             if named or too_large:
                 return replace(self, refused_limits=self.refused_limits | {limit})
-        if self.effort and re.search("effort|reasoning|thinking", refusal, re.I):
+        if self.effort and _blames(exchange, refusal, "effort|reasoning|thinking"):
             return replace(self, effort=None)
-        if self.cache and "cache" in refusal:
+        if self.cache and _blames(exchange, refusal, "cache"):
             return replace(self, cache=False)
         return None
 
     def _limit(self, roomy: bool) -> int | None:
         limit = _ROOMY_OUTPUT_TOKENS if roomy else _OUTPUT_TOKENS
         return None if any(refused <= limit for refused in self.refused_limits) else limit
+
+
+def _blames(exchange: Exchange, refusal: str, words: str) -> bool:
+    """The library sends some settings only to some models, so look for a key in the request."""
+    sent = exchange.response.request.content.decode() if exchange.response else ""
+    return bool(re.search(words, refusal, re.I) and re.search(rf'({words})\w*":', sent))
