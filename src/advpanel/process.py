@@ -118,7 +118,8 @@ class _Tree:
         deadline = time.monotonic() + _GRACE_SECONDS
         doomed: set[psutil.Process] = set()
         while doomed := set(filter(_alive, doomed | self._members())):
-            for process in doomed:
+            # Parents first, or a shell would see its child die and start its next command.
+            for process in sorted(doomed, key=lambda p: (p.pid != self.leader, p.pid)):
                 with contextlib.suppress(psutil.Error):
                     process.kill()
             if time.monotonic() > deadline:
