@@ -31,8 +31,11 @@ def readable_paths() -> list[str]:
 
 def hidden_paths() -> list[str]:
     """The folders inside the readable ones that belong to the user rather than the system."""
-    private = [*site.getsitepackages([sys.base_prefix]), site.getusersitepackages(), sys.prefix]
-    folders = {Path(path).resolve() for path in (*private, Path("~").expanduser())}
+    private = [*site.getsitepackages([sys.base_prefix]), site.getusersitepackages()]
+    private.append(os.path.expanduser("~"))  # noqa: PTH111 (pathlib raises for a user with no home)
+    if sys.prefix != sys.base_prefix:
+        private.append(sys.prefix)
+    folders = {Path(path).resolve() for path in private}
     readable = {Path(path).resolve() for path in readable_paths()}
     return sorted(str(f) for f in folders if f.is_dir() and readable.intersection(f.parents))
 

@@ -1,6 +1,5 @@
 """One run, as the runner hands it to the warden, and the scratch folder that they share."""
 
-import fcntl
 import os
 from types import SimpleNamespace
 
@@ -29,6 +28,8 @@ class Job(SimpleNamespace):
 
 def lock(path: str) -> int:
     """Wait for a lock. It is held until the descriptor is closed or the process dies."""
+    import fcntl  # Windows has none, and must still be able to import the package.
+
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     fcntl.flock(descriptor, fcntl.LOCK_EX)
     return descriptor

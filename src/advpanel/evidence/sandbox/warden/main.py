@@ -1,7 +1,7 @@
 """The life of one check: start it confined, watch it, end it."""
 
 # pathlib is too slow to import for every check.
-# ruff: noqa: PTH
+# ruff: noqa: PTH123
 
 import marshal
 import os

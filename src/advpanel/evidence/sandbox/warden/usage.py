@@ -1,7 +1,7 @@
 """Find, measure and end all the processes of a check. Kernel limits count only one at a time."""
 
 # pathlib is too slow to import for every check.
-# ruff: noqa: PTH
+# ruff: noqa: PTH116, PTH123, PTH208
 
 import ctypes
 import os
