@@ -44,7 +44,7 @@ class Settings(_Table):
 
     url: Text | None = None
     key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
-    path: Text | None = None
+    command: Text | None = None  # the path of an agent CLI
     effort: Effort | None = None
     context_tokens: Count | None = None
     concurrency: Count | None = None
@@ -149,7 +149,7 @@ def _faults(config: Config) -> Iterable[str]:
 
 
 def _idle_settings(table: str, kind: str, settings: Settings) -> Iterable[str]:
-    idle = {"url"} if kind in AGENT_CLIS else {"path"}
+    idle = set() if kind in AGENT_CLIS else {"command"}
     if kind in ("cmd", "local"):
         idle |= {"url", "effort"}
     if kind == "local":

@@ -3,6 +3,7 @@
 import re
 import shutil
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from advpanel.config import AGENT_CLIS, Config
@@ -34,21 +35,30 @@ class Offer:
     broken: bool = False  # set up, but not usable
 
 
-async def discover(config: Config) -> list[Candidate]:
-    """Every model at hand: subscriptions first, then keys, then Ollama."""
-    found = [candidate for kind in _DISCOVERED_CLIS for candidate in await _cli(kind, config)]
-    found += [candidate for kind in KEY_VARIABLES for candidate in key(kind, config).candidates]
-    if len({intended(candidate.spec).family for candidate in found}) < 2:
+async def discover(config: Config, families: int) -> list[Candidate]:
+    """Every model at hand: subscriptions first, then keys, then Ollama.
+
+    What needs a process or a request is looked at only while `families` have not been found.
+    """
+    clis = [offered for kind in _DISCOVERED_CLIS if (offered := _installed_cli(kind, config))]
+    logins = [agents.looks_logged_in(offered[0].spec) for offered in clis]
+    for index, offered in enumerate(clis):
+        # Only the program can tell about a login in a keychain.
+        if logins[index] is None and logins.count(True) < families:
+            logins[index] = (await agents.inspect(offered[0].spec)).logged_in
+    found = [each for offered in compress(clis, logins) for each in offered]
+    found += [each for kind in KEY_VARIABLES for each in key(kind, config).candidates]
+    if len({intended(each.spec).family for each in found}) < families:
         found += (await ollama(config)).candidates
-    return sorted(found, key=lambda candidate: not is_subscription(candidate.spec))
+    return sorted(found, key=lambda each: not is_subscription(each.spec))
 
 
 def is_subscription(spec: SeatSpec) -> bool:
-    return spec.kind in AGENT_CLIS and spec.key_env is None
+    return spec.kind in AGENT_CLIS and not agents.is_metered(spec)
 
 
 def is_metered(spec: SeatSpec) -> bool:
-    return spec.key_env is not None
+    return agents.is_metered(spec) if spec.kind in AGENT_CLIS else spec.key_env is not None
 
 
 def key(kind: Kind, config: Config) -> Offer:
@@ -91,18 +101,12 @@ async def ollama(config: Config) -> Offer:
     return Offer("ollama", f"{url} has {names}", tuple(models))
 
 
-async def _cli(kind: Kind, config: Config) -> tuple[Candidate, ...]:
+def _installed_cli(kind: Kind, config: Config) -> tuple[Candidate, ...]:
     try:
         candidates = _defaults(kind, config)
     except UsageError:  # its key_env is not set, which doctor reports
         return ()
-    spec = candidates[0].spec
-    if agents.locate(spec) is None:
-        return ()
-    logged_in = is_metered(spec) or agents.looks_logged_in(spec)
-    if logged_in is None:  # only the program can tell, as with a login in a keychain
-        logged_in = (await agents.inspect(spec)).logged_in
-    return candidates if logged_in else ()
+    return candidates if agents.locate(candidates[0].spec) else ()
 
 
 def _defaults(kind: Kind, config: Config) -> tuple[Candidate, ...]:

@@ -16,7 +16,7 @@ from advpanel.seats.base import Kind, SeatSpec
 
 # Parts of an id that say how a model is served, dated or packed, and not which model it is.
 _PACKAGING = re.compile(
-    r"\[\w+\]$|[-_](v?\d+):\d+$|\.gguf$"
+    r"\[\w+\]$|[-_](v?\d+):\d+$|\.gguf$|-v\d(?=@)|-\d+e(?![a-z])"
     r"|[-@_](20\d\d-?\d\d-?\d\d|\d\d-20\d\d|\d\d-\d\d$|\d{3,4})(?![a-z0-9.])"
     r"|[-:_.](latest|preview|exp|free|batch|nitro|floor|online|cloud|fast|instruct|it|gguf|awq|mlx"
     r"|[bf]p?f?(8|16|32)|i?q\d\w*)(?![a-z0-9])"

@@ -7,6 +7,7 @@ from advpanel.errors import UsageError
 from advpanel.options import Options
 from advpanel.record import Record
 from advpanel.seats import agents
+from advpanel.seats.agents.status import agent_for, not_found
 from advpanel.seats.base import SeatSpec
 from advpanel.seats.discovery import Candidate, discover, is_metered, is_subscription
 from advpanel.seats.families import default_models, intended, strength_of, tier_of
@@ -43,7 +44,8 @@ async def choose_roster(options: Options, config: Config) -> Roster:
     if seats or options.recorded:
         bench = _siblings(seats)
     else:
-        seats, bench = _discovered(await discover(config), options.thorough)
+        candidates = await discover(config, _least_seats(options.thorough))
+        seats, bench = _discovered(candidates, options.thorough)
         seats = seats or [parse_seat("local", config)]
     if not options.recorded:
         seats += seats[:1] * (_least_seats(options.thorough) - len(seats))
@@ -92,10 +94,8 @@ def _configured(text: str, config: Config) -> SeatSpec:
 
 def _installed(spec: SeatSpec) -> SeatSpec:
     if spec.kind in AGENT_CLIS and agents.locate(spec) is None:
-        raise UsageError(
-            f"The {spec.kind} program was not found. "
-            f"Install it, or set path under [backends.{spec.kind}] in the config."
-        )
+        missing = not_found(agent_for(spec))
+        raise UsageError(f"There is {missing.detail}: {missing.remedy}.")
     return spec
 
 

@@ -35,6 +35,8 @@ _FORMS: dict[Kind, str] = {
     "cmd": "cmd:COMMAND",
 }
 _VENDOR_APIS: tuple[Kind, ...] = ("anthropic", "openai", "google")
+# Not an option, a URL or a login. An @ opens a Cloudflare id, or dates a Vertex one.
+_MODEL = re.compile(r"(?!-|.*://)@?[\w.~/:\[\]-]*(@(\d+|latest|default))?")
 
 
 def parse_seat(text: str, config: Config) -> SeatSpec:
@@ -105,9 +107,8 @@ def _split(text: str, config: Config, folder: Path) -> tuple[Kind, dict[str, Any
     if url and (trailing := re.fullmatch(r"(.*)\+([a-z]+)", url[0])):
         fields = {"url": trailing[1], "effort": trailing[2]}
     model, plus, effort = model.partition("+")
-    if not re.fullmatch(r"(?!-)[\w.~@/:\[\]-]*", model) or re.search(r"://|:.*@.*[.:/]", model):
-        form = _FORMS.get(kind, f"{kind}:MODEL")
-        raise UsageError(f"That {kind} seat has no valid model name. Write one {form} for each -m.")
+    if not _MODEL.fullmatch(model):
+        raise UsageError(f"That {kind} seat has no valid model name. {_advice(kind)}")
     if plus or "effort" in fields:
         fields["effort"] = _effort(fields.get("effort", effort))
     return kind, fields | ({"model": model} if model else {})
@@ -126,6 +127,11 @@ def _unknown_seat(head: str, config: Config) -> str:
     return f"{shown} is not a seat. {suggest(head, [*KINDS, *config.seats, *config.panels])}"
 
 
+def _advice(kind: Kind) -> str:
+    scheme = ", with a URL that starts http:// or https://" if kind == "compat" else ""
+    return f"Write one {_FORMS.get(kind, f'{kind}:MODEL')} for each -m{scheme}."
+
+
 def _effort(word: str) -> str:
     if word not in get_args(Effort):
         raise UsageError(f"{word[:20]!r} is not an effort. {suggest(word, get_args(Effort))}")
@@ -133,9 +139,9 @@ def _effort(word: str) -> str:
 
 
 def _settings(settings: Settings, config: Config) -> dict[str, Any]:
-    fields = settings.model_dump(exclude_none=True, exclude={"seat", "path"})
-    if settings.path:
-        fields["command"] = (_absolute(settings.path, config_folder(config)),)
+    fields = settings.model_dump(exclude_none=True, exclude={"seat"})
+    if settings.command:
+        fields["command"] = (_absolute(settings.command, config_folder(config)),)
     return fields
 
 
@@ -149,8 +155,7 @@ def _complete(spec: SeatSpec) -> SeatSpec:
         or (kind == "compat" and not url)
         or (kind == "opencode" and "/" not in (model or ""))
     ):
-        scheme = ", with a URL that starts http:// or https://" if kind == "compat" else ""
-        raise UsageError(f"That {kind} seat is incomplete. Write {_FORMS[kind]}{scheme}.")
+        raise UsageError(f"That {kind} seat is incomplete. {_advice(kind)}")
     spec = spec.model_copy(update={"model": model, "url": url, "key_env": _key_variable(spec)})
     if kind in AGENT_CLIS and not spec.family and agents.on_default_endpoint(spec):
         return spec.model_copy(update={"family": _vendor(spec)})
@@ -167,10 +172,10 @@ def _vendor(spec: SeatSpec) -> str | None:
 
 def _key_variable(spec: SeatSpec) -> str | None:
     usual = KEY_VARIABLES.get(spec.kind, ())
-    if usual and spec.url and not spec.key_env:
+    if spec.url and not spec.key_env and (usual or spec.kind in AGENT_CLIS):
         raise UsageError(
-            f"The config gives a {spec.kind} seat its own url, so it must also say which key "
-            f'goes there: add key_env = "{usual[0]}", or the name of another variable.'
+            f"The config gives a {spec.kind} seat its own url. Add key_env beside it, "
+            "to name the variable whose key may go there."
         )
     if variables := (spec.key_env,) if spec.key_env else usual:
         if found := next(filter(is_set, variables), None):
@@ -205,7 +210,7 @@ def _argv(command: str, folder: Path) -> tuple[str, ...]:
     except ValueError as error:
         raise UsageError(f"Cannot read the command of the cmd seat: {error}.") from None
     if not words:
-        raise UsageError("That cmd seat is incomplete. Write cmd:COMMAND.")
+        raise UsageError(f"That cmd seat is incomplete. {_advice('cmd')}")
     program, *arguments = words
     if "=" in program:
         raise UsageError("A cmd seat runs without a shell. Write cmd:env NAME=VALUE COMMAND.")
