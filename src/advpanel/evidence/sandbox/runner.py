@@ -21,6 +21,7 @@ from advpanel.record import Record
 
 MEGABYTE = 1024 * 1024
 CONCURRENT_RUNS = min(4, os.cpu_count() or 1)
+WARDEN_GRACE_SECONDS = 5
 # Stands in the output for the scratch folder, whose real name differs from run to run.
 STABLE_FOLDER = b"/sandbox"
 LAUNCH = "import sys; sys.path += sys.argv[1:]; from warden.main import main; main()"
@@ -28,7 +29,12 @@ LAUNCH = "import sys; sys.path += sys.argv[1:]; from warden.main import main; ma
 WARDEN_VARIABLES = ("MALLOC_ARENA_MAX=1", "TOKIO_WORKER_THREADS=2")
 
 Stop = Literal["time", "memory", "output"]
-STOPS: dict[str, Stop] = {"memory": "memory", "processes": "memory", "disk": "output"}
+STOPS: dict[str, Stop] = {
+    "time": "time",
+    "memory": "memory",
+    "processes": "memory",
+    "disk": "output",
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ class Sandbox:
                 finally:
                     # The warden holds this lock until the last process of the check is gone.
                     os.close(job.lock(str(scratch / job.WARDEN_LOCK)))
-                return _read_execution(finished, scratch, contents, limits)
+                return _read_execution(finished, scratch, contents)
 
     async def _launch(self, argv: Sequence[str], scratch: Path, limits: Limits) -> Finished:
         order = job.Job(
@@ -89,6 +95,7 @@ class Sandbox:
             readable=[*view.readable_paths(), str(scratch / job.INTERPRETER)],
             hidden=view.hidden_paths(),
             writable=[str(scratch / job.WORK), str(scratch / job.TEMPORARY)],
+            seconds=limits.seconds,
             memory=limits.memory,
             processes=limits.processes,
             disk=limits.disk + folder_size(str(scratch / job.WORK)),
@@ -102,15 +109,16 @@ class Sandbox:
             cwd=scratch,
             env={},
             output_limit=limits.output,
-            timeout=limits.seconds,
+            timeout=limits.seconds + WARDEN_GRACE_SECONDS,
         )
 
 
 @contextmanager
 def _scratch_folder() -> Iterator[Path]:
     scratch = Path(tempfile.mkdtemp(prefix="advpanel-check-")).resolve()
-    held = job.lock(str(scratch / job.RUNNER_LOCK))
+    held = job.lock(str(scratch))
     try:
+        (scratch / job.WARDEN_LOCK).touch()
         (scratch / job.WORK).mkdir()
         (scratch / job.TEMPORARY).mkdir()
         view.link_interpreter(scratch / job.INTERPRETER)
@@ -132,11 +140,9 @@ def _write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
             raise UsageError(f"A check cannot be given {name!r}: {error.strerror}.") from error
 
 
-def _read_execution(
-    finished: Finished, scratch: Path, contents: Mapping[str, bytes], limits: Limits
-) -> Execution:
+def _read_execution(finished: Finished, scratch: Path, contents: Mapping[str, bytes]) -> Execution:
     stdout, stderr = (
-        stream[: limits.output].replace(bytes(scratch), STABLE_FOLDER).decode(errors="replace")
+        stream.replace(bytes(scratch), STABLE_FOLDER).decode(errors="replace")
         for stream in (finished.stdout, finished.stderr)
     )
     report = scratch / job.REPORT

@@ -8,7 +8,6 @@ WORK = "work"
 TEMPORARY = "tmp"
 INTERPRETER = "python"
 REPORT = "report"
-RUNNER_LOCK = "runner.lock"
 WARDEN_LOCK = "warden.lock"
 
 
@@ -21,16 +20,17 @@ class Job(SimpleNamespace):
     readable: list[str]
     hidden: list[str]
     writable: list[str]
+    seconds: float
     memory: int
     processes: int
     disk: int
 
 
 def lock(path: str) -> int:
-    """Wait for a lock. It is held until the descriptor is closed or the process dies."""
+    """Wait for the lock on a file or folder. Closing the descriptor, or dying, releases it."""
     import fcntl  # Windows has none, and must still be able to import the package.
 
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    descriptor = os.open(path, os.O_RDONLY)
     fcntl.flock(descriptor, fcntl.LOCK_EX)
     return descriptor
 
