@@ -101,7 +101,8 @@ def test_a_request_alone_counts_only_on_a_route_that_cannot_swap_it():
 
 
 def test_a_declared_family_fills_a_gap_but_cannot_overrule_a_reply():
-    assert identify(seat("cmd", family="Claude"), None).family == "anthropic"
+    for spelling in ("openai", "Open-AI.", "GPT"):
+        assert identify(seat("cmd", family=spelling), None).family == "openai"
     assert identify(seat("compat", "x", family="acme"), "house-model").family == "acme"
     assert identify(seat("compat", "x", family="acme"), "gpt-6.2-sol").family == "openai"
     twins = [identify(seat("compat", "x", family=name), "house-model") for name in "ab"]

@@ -5,6 +5,7 @@ Nothing here reads the environment, so a journalled run always gives the same ti
 
 import re
 import tomllib
+import unicodedata
 from collections.abc import Iterable
 from functools import cache
 from itertools import combinations
@@ -98,7 +99,8 @@ def _pair_tier(one: Identity, other: Identity) -> int:
 def _route_family(spec: SeatSpec) -> str | None:
     # An agent CLI's endpoint depends on the environment, so parse_seat settles it in `family`.
     if spec.family:
-        return family_of(spec.family) or spec.family.strip().lower()
+        declared = unicodedata.normalize("NFKC", spec.family).lower()
+        return family_of(declared) or re.sub(r"\W", "", declared)
     if spec.kind in ("anthropic", "openai", "google") and spec.url is None:
         return vendor_of(spec.kind)
     return None
