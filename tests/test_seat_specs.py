@@ -138,6 +138,16 @@ def test_a_configured_url_gets_only_the_key_named_beside_it(kind, monkeypatch):
         parse("a")
 
 
+def test_a_named_server_gets_the_key_that_the_config_names(monkeypatch):
+    monkeypatch.setenv("LAB_KEY", "dummy")
+    lab = f'[seats.lab]\nseat = "compat:m@{URL}"\nkey_env = "LAB_KEY"\n'
+    configure(lab)
+    assert parse("lab").key_env == "LAB_KEY"
+    configure(lab + 'url = "http://127.0.0.1:2"')
+    with pytest.raises(UsageError, match="url twice"):
+        parse("lab")
+
+
 def test_gemini_takes_the_key_only_where_it_has_no_login(monkeypatch):
     monkeypatch.setenv("GEMINI_API_KEY", "dummy")
     assert parse("gemini").key_env == "GEMINI_API_KEY"

@@ -49,17 +49,16 @@ def parse_seat_from(folder: Path, text: str, config: Config) -> SeatSpec:
     alias, plus, effort = name.partition("+")
     if named := config.seats.get(alias):
         kind, typed = _split(named.seat.strip(), config, config_folder(config))
-        inline = {"effort": _effort(effort)} if plus else {}
-        layers = [_settings(named, config), typed, inline]
+        own = _settings(named, config)
+        if twice := own.keys() & typed.keys():
+            raise UsageError(f"seats.{alias} sets {min(twice)} twice: as a key, and in its seat.")
+        own |= typed | ({"effort": _effort(effort)} if plus else {})
     else:
-        kind, typed = _split(name, config, folder)
-        layers = [typed]
-    fields = backend_fields(kind, config)
-    for layer in layers:
-        if "url" in layer:
-            fields.pop("key_env", None)  # a key does not follow a seat to another server
-        fields |= layer
-    return _complete(SeatSpec(name=name, kind=kind, **fields))
+        kind, own = _split(name, config, folder)
+    shared = backend_fields(kind, config)
+    if "url" in own:
+        shared.pop("key_env", None)  # a key does not follow a seat to another server
+    return _complete(SeatSpec(name=name, kind=kind, **shared | own))
 
 
 def backend_fields(kind: Kind, config: Config) -> dict[str, Any]:
