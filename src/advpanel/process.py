@@ -47,9 +47,20 @@ async def run_process(
     marker = f"ADVPANEL_TREE_{os.urandom(8).hex().upper()}"
     started = time.time()
     child = _Child(stdin, output_limit, stop_on)
-    transport, _ = await asyncio.get_running_loop().subprocess_exec(
-        lambda: child, *argv, cwd=cwd, env={**env, marker: "1"}, start_new_session=True
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
+            lambda: child, *argv, cwd=cwd, env={**env, marker: "1"}, start_new_session=True
+        )
     )
+    try:
+        transport, _ = await asyncio.shield(starting)
+    except asyncio.CancelledError:  # left to itself, asyncio would kill the first process only
+        with contextlib.suppress(OSError):
+            transport, _ = await starting
+            with contextlib.closing(transport):
+                _Tree(transport.get_pid(), marker, started).end()
+                await _within(_GRACE_SECONDS, child.exited)
+        raise
     with contextlib.closing(transport):
         try:
             with _ended_after(_Tree(transport.get_pid(), marker, started)):

@@ -1,5 +1,6 @@
 """One call to an agent CLI, from the prompt to a reply or a failure that can be acted on."""
 
+import re
 from pathlib import Path
 
 from advpanel.seats import prices
@@ -20,6 +21,7 @@ from advpanel.seats.base import Cause, Failure, Prompt, Reply, SeatSpec, Usage
 # Given no system prompt, a CLI uses its own, which is long and describes tools.
 _NEUTRAL_SYSTEM = "Answer the user."
 _NOTICE_CHARACTERS = 200
+_CUT_REPORT = re.compile(r'\{\s*"(type|session_id|response)"')
 _REMEDIES: dict[Cause, str] = {
     "quota": "wait for the limit to reset, or seat another model",
     "model": "name a model that this login can use, as in {kind}:MODEL",
@@ -104,8 +106,8 @@ def _without_report(output: Output) -> Reply | Failure:
     if output.events:
         return exit_failure(output.exit_code, output.stderr or "it stopped before its reply ended")
     text = output.stdout.strip()
-    is_notice = len(text) <= _NOTICE_CHARACTERS and cause_of(text)
-    if output.exit_code != 0 or not text or is_notice or text.startswith('{"type"'):
+    is_notice = len(text) <= _NOTICE_CHARACTERS and cause_of(text) in ("auth", "quota")
+    if output.exit_code != 0 or not text or is_notice or _CUT_REPORT.match(text):
         return exit_failure(output.exit_code, output.stderr, text)
     note = "the CLI wrote plain text, which shows neither the model nor how the reply ended"
     return Reply(text=text, usage=Usage(calls=1, cost_usd=None), notes=(note,))

@@ -53,7 +53,10 @@ class Claude(Agent):
     def login_is_metered(self) -> bool:
         settings = _settings()
         names = ("ANTHROPIC_API_KEY", _GATEWAY_TOKEN, *_CLOUDS)
-        return "apiKeyHelper" in settings or any(map(table(settings, "env").get, names))
+        if "apiKeyHelper" in settings or any(map(table(settings, "env").get, names)):
+            return True
+        state = folder_from("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
+        return '"primaryApiKey"' in read_text(state)  # left by a Console login
 
     def is_redirected(self) -> bool:
         url = table(_settings(), "env").get(_BASE_URL) or os.environ.get(_BASE_URL)
@@ -90,7 +93,8 @@ class Claude(Agent):
         spoken = [e for e in output.of_type("assistant") if not e.get("is_api_error_message")]
         served = spoken[-1]["message"].get("model") if spoken else None
         text = "".join(map(_text, spoken))
-        if result.get("stop_reason") == "refusal":
+        # After a safety stop the CLI tries once more, and that reply has a part withheld.
+        if result.get("stop_reason") == "refusal" or result.get("safety_stops"):
             return Reply(text=text, finish="refusal", served=served, usage=usage)
         if "max_output_tokens" in (result.get("api_error"), result.get("terminal_reason")):
             return Reply(text=text, finish="length", served=served, usage=usage)
@@ -100,7 +104,7 @@ class Claude(Agent):
             codes = f"{result.get('api_error')} {result.get('terminal_reason')}"
             cause = cause_of(f"{codes} {detail}", result.get("api_error_status"))
             return Failure(cause=cause or "unusable", detail=detail, usage=usage)
-        # After an output limit the CLI continues by itself, and `result` is the last piece only.
+        # The CLI has a cut-off reply continued, and `result` is then the last piece only.
         return Reply(text=text or words, served=served, usage=usage)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from advpanel.seats.base import Cause, Failure
 
 _DETAIL_CHARACTERS = 400
+_LAST_LINES = 12
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASSWORD", re.IGNORECASE)
 _SECRET_SHAPE = re.compile(r"\b(?:sk-|AIza|ya29\.|eyJ)[\w.-]{12,}")
@@ -29,13 +30,14 @@ _STATUSES: dict[int, Cause] = {
     429: "rate_limit",
 }
 _BROAD_WORDS: dict[Cause, str] = {
-    "launch": r"(unknown|unexpected|unrecognized) (option|argument|feature|configuration)",
+    "launch": r"(unknown|unexpected|unrecognized) (option|argument|feature|configuration)"
+    r"|trusted directory",
     "auth": r"\b(log|sign)(ged|ed)?[ -]?in\b|\bauthenticat|unauthori[sz]ed|no_credential"
     r"|(invalid|missing|incorrect) api.key|refresh token",
     "model": r"model.{0,80}(not (exist|found|supported))",
     "rate_limit": r"rate.limit|too many requests",
     "server": r"overloaded|at capacity|high demand|server error",
-    "connection": r"connect|network|fetch failed|stream.(ended|closed|truncated)",
+    "connection": r"connect|network|fetch failed|^terminated$|stream.(ended|closed|truncated)",
 }
 
 
@@ -51,7 +53,7 @@ def _first_match(patterns: Mapping[Cause, str], words: str) -> Cause | None:
 
 def exit_failure(exit_code: int | None, stderr: str, stdout: str = "") -> Failure:
     """Explain a program that ended with no report of its own. The reason is in its last lines."""
-    streams = (stream.strip().splitlines()[-3:] for stream in (stderr, stdout))
+    streams = (stream.strip().splitlines()[-_LAST_LINES:] for stream in (stderr, stdout))
     words = " ".join(line for lines in streams for line in lines)
     detail = f"exit code {exit_code}: {words or 'no output'}"
     return Failure(cause=cause_of(words[-2000:]) or "unusable", detail=detail)

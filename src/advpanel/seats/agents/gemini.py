@@ -41,8 +41,8 @@ _SETTINGS: Json = {
 }
 _BASE_URL = "GOOGLE_GEMINI_BASE_URL"
 _AUTH_EXIT_CODE = 41
-_MENTION = re.compile(r"@[^\s,;!?()\[\]{}]*")
-_LEAVES_FOLDER = re.compile(r'@[/~]|@"[^"]|\\|\.\.|:/|"[/.]')
+_MENTION = re.compile(r"""(?<!\\)@(?:"[^"\n\r]*"|\\.|[^ \t\n\r,;!?()\[\]{}"'`])+""")
+_LEAVES_FOLDER = re.compile(r'@[/\\~]|\.\.|:\\|["\\:][^"\\:/]*/')
 _LOGIN_LINE = re.compile(r"^(?:export )?(?:GEMINI_API_KEY|GOOGLE_\w+)\s*=.*", re.MULTILINE)
 
 
@@ -81,7 +81,7 @@ class Gemini(Agent):
         # No @name in the folder resolves now, so only a mention that leaves it needs escaping.
         (folder / ".geminiignore").write_text("*\n")
         escaped = _MENTION.sub(_escape, text)
-        notes = ("paths after an @ sign were sent as \\@path",) if escaped != text else ()
+        notes = ["paths after an @ sign were sent as \\@path"] if escaped != text else []
         env = _ENV | present(GEMINI_SYSTEM_MD=str(system_file), **{_BASE_URL: self.spec.url})
         if self.key:  # no login is needed, so none of the user's files are
             home = folder.parent / "home"
@@ -91,10 +91,10 @@ class Gemini(Agent):
             names = table(_user_settings(), "context").get("fileName", [])
             names = {"GEMINI.md", *([names] if isinstance(names, str) else names)}
             notes += memory_notes(*(_home() / name for name in sorted(names)))
-        return Call([*_ARGS, *option("-m", self.spec.model)], env, escaped, notes)
+        return Call([*_ARGS, *option("-m", self.spec.model)], env, escaped, tuple(notes))
 
     def _settings(self, folder: Path) -> Json:
-        # A local trace is the only place where the CLI shows that a reply hit the output limit.
+        # A local trace is the only place where the CLI shows how a reply ended.
         trace = {"enabled": True, "target": "local", "logPrompts": False}
         settings = _SETTINGS | {"telemetry": trace | {"outfile": str(_trace_file(folder))}}
         if self.key:
@@ -120,14 +120,19 @@ class Gemini(Agent):
             text=report["response"], served=main[-1] if main else None, usage=_usage(models)
         )
         words = table(report, "error").get("message") or " ".join(report.get("warnings", []))
-        endings = re.findall(r'finish_reasons": \[\s*"?(\w*)', read_text(_trace_file(folder)))
+        trace = read_text(_trace_file(folder)).partition('"role": "main"')[2]  # past the router
+        endings = re.findall(r'finish_reasons": \[\s*"?(\w*)', trace)
         if "blocked due to" in words or endings[-1:] == ["content_filter"]:
             return reply.model_copy(update={"finish": "refusal"})
         if "token limit" in words or endings[-1:] == ["length"]:
             return reply.model_copy(update={"finish": "length"})
         if words and "empty response" not in words:
             return Failure(cause=cause_of(words) or "unusable", detail=words, usage=reply.usage)
-        if "stdin input truncated" in output.stderr or ("stats" in report and not main):
+        if re.search("NO_FINISH_REASON|network_retry_attempt", trace):
+            detail = "the stream was cut, and the CLI joined its text to that of the retry"
+            return Failure(cause="connection", detail=detail, usage=reply.usage)
+        is_unsent = "stats" in report and not main and not reply.text
+        if is_unsent or "stdin input truncated" in output.stderr:
             return Failure(cause="context", detail="the prompt is too long for the CLI to send")
         return reply
 

@@ -25,7 +25,8 @@ _INHERITED = (
     "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "LD_LIBRARY_PATH",
     "NVM_DIR", "FNM_DIR", "VOLTA_HOME", "NODENV_ROOT", "ASDF_DIR", "ASDF_DATA_DIR", "MISE_DATA_DIR",
     "SYSTEMROOT", "SYSTEMDRIVE", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "TMP", "USERNAME",
-    "USERPROFILE", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA", "PROGRAMFILES",
+    "USERPROFILE", "HOMEDRIVE", "HOMEPATH", "APPDATA", "LOCALAPPDATA", "PROGRAMDATA",
+    "PROGRAMFILES",
 )  # fmt: skip
 
 
@@ -66,7 +67,7 @@ def inherited_environment(executable: str, extra_names: Sequence[str]) -> dict[s
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """An empty working folder. Its parent is private too, and takes files the model must not see."""
+    """An empty working folder. Its parent is private too, and holds the call's own files."""
     with tempfile.TemporaryDirectory(prefix="advpanel-", ignore_cleanup_errors=True) as parent:
         folder = Path(parent).resolve() / "work"
         folder.mkdir()

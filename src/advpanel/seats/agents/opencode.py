@@ -87,7 +87,7 @@ class OpenCode(Agent):
             "provider": {self._provider_name: provider} if provider else {},
         }
         env = _ENV | present(
-            OPENCODE_CONFIG_CONTENT=json.dumps(config),
+            OPENCODE_CONFIG_CONTENT=json.dumps(config, ensure_ascii=False),
             XDG_CONFIG_HOME=str(folder.parent / "config"),
             OPENCODE_TEST_HOME=str(folder.parent),  # or ~/.opencode is read as well
             ADVPANEL_SEAT_KEY=self.key,
@@ -129,11 +129,17 @@ def _configured_provider(name: str) -> Json:
     """The one part of the user's config that a seat keeps."""
     folder = folder_from("XDG_CONFIG_HOME", Path.home() / ".config") / "opencode"
     files = [folder / file for file in ("config.json", "opencode.json", "opencode.jsonc")]
-    files.append(Path(os.environ.get("OPENCODE_CONFIG", os.devnull)))
+    files.append(Path(os.environ.get("OPENCODE_CONFIG", os.devnull)).absolute())
     provider: Json = {}
-    for text in [*map(read_text, files), os.environ.get("OPENCODE_CONFIG_CONTENT", "")]:
+    for text in [*map(_read_config, files), os.environ.get("OPENCODE_CONFIG_CONTENT", "")]:
         provider |= table(parse_settings(text), "provider", name)
     return provider
+
+
+def _read_config(path: Path) -> str:
+    """The file's text, with each relative {file:…} made to work from another folder."""
+    anchored = f"{{file:{path.parent.as_posix()}/"
+    return re.sub(r"\{file:(?![/~]|\w:)", lambda _: anchored, read_text(path))
 
 
 def _last_text(output: Output) -> str:
