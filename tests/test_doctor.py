@@ -52,6 +52,14 @@ def test_a_panel_that_cannot_sit_fails_with_the_findings_intact():
     assert (code, findings["panel", "codex"]["state"]) == (3, "problem")
 
 
+def test_a_cli_that_does_not_start_is_a_problem_but_an_unnamed_opencode_is_not():
+    install("claude").write_text("#!/bin/sh\nexit 9\n")
+    install("opencode")
+    code, findings, _ = examine()
+    assert (code, findings["agents", "claude"]["state"]) == (3, "problem")
+    assert findings["agents", "opencode"]["state"] == "ok"
+
+
 def test_ping_asks_each_seat_once_and_downloads_nothing(server):
     code, findings, _ = examine("--ping", "-m", "openai", "-m", "openai", "-m", "local")
     assert (code, len(server.requests)) == (0, 1)

@@ -180,6 +180,8 @@ def test_a_cli_establishes_its_family_only_on_its_default_endpoint(monkeypatch):
     monkeypatch.setenv("ANTHROPIC_BASE_URL", URL)
     assert identify(parse("claude"), None).family is None
     assert identify(direct, None).family == "anthropic"
+    configure('backends.claude.family = "anthropic"')
+    assert identify(parse("claude"), None).family == "anthropic"
     assert identify(parse("opencode:openai/gpt-6.2-sol"), None).family == "openai"
     assert identify(parse("opencode:router/gpt-6.2-sol"), None).family is None
 

@@ -46,13 +46,13 @@ class Settings(_Table):
     key_env: Annotated[str, Field(pattern=r"^[A-Z_][A-Z0-9_]*$")] | None = None
     command: Text | None = None  # the path of an agent CLI
     effort: Effort | None = None
+    family: Text | None = None
     context_tokens: Count | None = None
     concurrency: Count | None = None
 
 
 class NamedSeat(Settings):
     seat: Text
-    family: Text | None = None
 
 
 class _File(_Table):

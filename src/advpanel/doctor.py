@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Literal
@@ -70,7 +71,7 @@ async def examine(options: Options, config: Config, *, ping: bool = False) -> Ch
     except UsageError as error:
         refusal = Finding(section="panel", name="panel", state="problem", detail=str(error))
         return Checkup(findings=(*findings, refusal), plan=None)
-    findings += await _logged_out(_called(roster))
+    findings += await _unready(_called(roster))
     if ping:
         findings += await asyncio.gather(*map(_ping, _called(roster)))
     return Checkup(findings=tuple(findings), plan=plan(roster, options, 0))
@@ -121,14 +122,16 @@ async def _agent_backend(kind: Kind, config: Config) -> Finding:
 
 async def _agent(spec: SeatSpec) -> Finding:
     found = await agents.inspect(spec)
-    state: State = "problem" if found.logged_in is False else "ok"
-    if found.path is None:
-        state = "problem" if spec.command else "absent"
+    if spec.kind == "opencode" and spec.model is None and found.version:
+        found = replace(found, detail="sits only when named: -m opencode:PROVIDER/MODEL", fix="")
+    state: State = "problem" if found.fix else "ok"
+    if found.path is None and not spec.command:
+        state = "absent"
     detail = ", ".join(filter(None, (found.path, found.version, found.detail)))
     return Finding(section="agents", name=spec.name, state=state, detail=detail, fix=found.fix)
 
 
-async def _logged_out(specs: Iterable[SeatSpec]) -> list[Finding]:
+async def _unready(specs: Iterable[SeatSpec]) -> list[Finding]:
     found = await asyncio.gather(*(_agent(spec) for spec in specs if spec.kind in AGENT_CLIS))
     return [each.model_copy(update={"section": "panel"}) for each in found if each.state != "ok"]
 
@@ -154,12 +157,14 @@ def _embedded(model: str) -> Finding:
     )
 
 
-def _downloaded(model: str) -> bool:
+def _downloaded(model: str) -> str | None:
+    """The folder that holds the model's weights, if they are on this machine."""
     from huggingface_hub import try_to_load_from_cache
 
-    return Path(model).is_absolute() or isinstance(
-        try_to_load_from_cache(model, "model.safetensors"), str
-    )
+    if Path(model).is_absolute():
+        return model
+    weights = try_to_load_from_cache(model, "model.safetensors")
+    return str(Path(weights).parent) if isinstance(weights, str) else None
 
 
 async def _sandbox() -> Finding:
@@ -180,8 +185,10 @@ async def _ping(spec: SeatSpec) -> Finding:
     def finding(state: State, detail: str, fix: str = "") -> Finding:
         return Finding(section="ping", name=spec.name, state=state, detail=detail, fix=fix)
 
-    if spec.kind == "local" and not _downloaded(spec.model or ""):
-        return finding("absent", "not asked, since it is not downloaded")
+    if spec.kind == "local":  # opened by its folder, so that no newer revision is fetched
+        if (folder := _downloaded(spec.model or "")) is None:
+            return finding("absent", "not asked, since it is not downloaded")
+        spec = spec.model_copy(update={"model": folder})
     backend = open_backend(spec, lambda event: None)
     try:
         reply = await asyncio.wait_for(backend.complete(_PING), _PING_SECONDS)
