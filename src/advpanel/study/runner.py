@@ -10,6 +10,7 @@ from advpanel.engine import Engine
 from advpanel.errors import AdvpanelError, UsageError
 from advpanel.events import Listener
 from advpanel.options import Options
+from advpanel.protocol.request import bounds
 from advpanel.result import Result
 from advpanel.seats.base import Usage
 from advpanel.study.cases import Case, read_cases
@@ -18,6 +19,7 @@ from advpanel.study.scoring import Evaluation, Stop, score
 
 # One failure may be the question's. This many in a row will not pass by going on.
 MOST_FAILURES = 3
+UNPRICED = "--max-cost leaves out calls of unknown price. Only --limit bounds their total."
 
 
 @dataclass
@@ -58,11 +60,11 @@ async def evaluate(
     """
     if jobs < 1 or (limit is not None and limit < 1):
         raise UsageError("The jobs and the limit must be at least 1.")
+    options = options or Options()
+    bounds(options.timeout, options.deadline, options.max_cost)  # rows see only their shares
     cases = read_cases(Path(path), replay, limit)
     async with Engine(config=config) as engine:
-        study = _Study(
-            engine, options or Options(), name, Progress(len(cases)), on_progress, on_event
-        )
+        study = _Study(engine, options, name, Progress(len(cases)), on_progress, on_event)
         return await study.run(cases, jobs)
 
 
@@ -131,13 +133,15 @@ class _Study:
         self.committed[case.number] = _known_cost(result)
         self.progress.usage[case.number] = result.usage
         self.progress.notices |= dict.fromkeys(result.notices)
+        if result.usage.cost_usd is None:
+            self.progress.notices[UNPRICED] = None
         return result
 
     def _unfinished(self, case: Case, result: Result) -> str:
-        return (
-            f"Row {case.number} stopped, under a limit of ${self.options.max_cost:g} for all rows:"
-            f" {result.status_reason}"
-        )
+        reason = result.status_reason or ""
+        if "--max-cost" in reason:  # the engine names the row's share, which nobody typed
+            reason = f"The next call could pass --max-cost {self.options.max_cost:g}."
+        return f"Row {case.number} was not finished. {reason}"
 
     def _watch(self, outcome: Outcome, result: Result | str) -> None:
         """Stop when row after row fails, or the same seat never gets a word out."""
