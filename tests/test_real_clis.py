@@ -9,6 +9,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -16,6 +17,7 @@ from pathlib import Path
 import loopback
 import pytest
 from loopback import Loopback, Raw, Say
+from scripted import agreeable, round_of
 
 from advpanel.seats.agents import AgentBackend, inspect
 from advpanel.seats.base import Failure, Message, Prompt, Reply, SeatSpec
@@ -126,6 +128,13 @@ class Machine:
         spec = SeatSpec(name=kind, kind=kind, **{"model": MODELS.get(kind)} | settings)
         call = AgentBackend(spec).complete(Prompt(system, (Message("user", text),)))
         return asyncio.run(asyncio.wait_for(call, 180))
+
+    def panel(self, *options):
+        self.server.respond = agreeable
+        command = [sys.executable, "-m", "advpanel", "ask", "What is 6 * 7?", "--format", "json"]
+        done = subprocess.run([*command, *options], capture_output=True, cwd=self.home, timeout=600)
+        assert done.returncode == 0, done.stderr.decode()
+        return json.loads(done.stdout)
 
     def mentions(self):
         """Text that names the user's files in each way that some CLI expands."""
@@ -319,3 +328,29 @@ def test_codex_seats_refresh_the_users_login_once(machine, monkeypatch):
     assert [reply.text for reply in replies] == ["PONG"] * 3
     assert len(refreshes) == 1
     assert json.loads(login.read_text())["tokens"]["refresh_token"] == "second"
+
+
+def test_two_seats_of_one_cli_complete_a_panel(machine, kind):
+    seat = f"{kind}:{MODELS[kind]}" if kind in MODELS else kind
+    result = machine.panel("-m", seat, "-m", seat)
+    assert (result["status"], result["answer"]) == ("complete", "42")
+    rounds = [round_of(request.text) for request in machine.server.requests]
+    assert rounds[:4] == ["answer", "answer", "critique", "critique"]
+    assert result["usage"]["calls"] == len(rounds)
+
+
+def test_claude_and_codex_sit_together_by_discovery_alone(machine):
+    machine.install("claude")
+    machine.install("codex")
+    result = machine.panel()
+    assert result["answer"] == "42"
+    seats = {
+        seat["requested"]: (seat["state"], seat["family"]) for seat in result["panel"]["seats"]
+    }
+    # Codex names no model, and on another endpoint its maker proves nothing.
+    assert seats == {"claude": ("ok", "anthropic"), "codex": ("ok", None)}
+    assert {request.wire for request in machine.server.requests} == {"anthropic", "responses"}
+    assert result["usage"]["cost_usd"] == 0
+    write(machine.home / "advpanel/config.toml", '[seats.gpt]\nseat = "codex"\nfamily = "openai"\n')
+    declared = machine.panel("-m", "claude", "-m", "gpt")
+    assert (declared["status"], declared["panel"]["tier"]) == ("complete", 1)
