@@ -1,1 +1,48 @@
 """Models propose. The engine checks. Code computes the verdict."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from advpanel.errors import AdvpanelError, JournalError, UsageError
+
+if TYPE_CHECKING:
+    from advpanel.api import ask, ask_sync
+    from advpanel.engine import Engine
+    from advpanel.events import Event
+    from advpanel.options import Options, Recorded
+    from advpanel.report import render
+    from advpanel.result import Result, RunSummary
+
+__all__ = [
+    "AdvpanelError",
+    "Engine",
+    "Event",
+    "JournalError",
+    "Options",
+    "Recorded",
+    "Result",
+    "RunSummary",
+    "UsageError",
+    "ask",
+    "ask_sync",
+    "render",
+]
+
+# Imported on first use, so that `import advpanel` and `--help` stay instant.
+_HOMES = {
+    "ask": "api",
+    "ask_sync": "api",
+    "Engine": "engine",
+    "Event": "events",
+    "Options": "options",
+    "Recorded": "options",
+    "render": "report",
+    "Result": "result",
+    "RunSummary": "result",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'advpanel' has no attribute {name!r}")
+    return getattr(import_module(f"advpanel.{_HOMES[name]}"), name)

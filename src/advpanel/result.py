@@ -16,7 +16,15 @@ Level = Literal["high", "medium", "low", "unresolved"]
 Evidence = Literal[
     "direct", "recomputation", "quote", "modelled", "argument", "inconclusive", "not_run"
 ]
+AttackState = Literal["accepted", "rejected", "held", "contested", "unanswered", "misquoted"]
+ConflictState = Literal["settled", "ruled", "unresolved", "unruled"]  # settled: by evidence
+MinorityState = Literal["refuted", "overruled", "unresolved", "unruled"]
+ChallengeState = Literal["upheld", "refuted", "untested"]
 Tested = Literal["reproduced", "refuted", "untested"]
+FlagKind = Literal[
+    "rejected_reply", "no_attempt", "sycophantic", "generic_falsifier",
+    "invented_quote", "unread_source", "invalid_ruling",
+]  # fmt: skip
 
 
 class Confidence(Record):
@@ -87,7 +95,7 @@ class Side(Record):
 class Conflict(Record):
     id: str
     sides: tuple[Side, ...]  # the winner or the leader comes first
-    state: Literal["settled", "ruled", "unresolved", "unruled"]  # settled: by evidence
+    state: ConflictState
     ruling: str
     would_resolve: str | None = None
 
@@ -96,7 +104,7 @@ class Minority(Record):
     seats: tuple[str, ...]
     answer: str | None
     position: str
-    state: Literal["refuted", "overruled", "unresolved", "unruled"]
+    state: MinorityState
     reason: str
 
 
@@ -114,7 +122,7 @@ class AuditEntry(Record):
     check: str | None
     stance: Literal["concede", "defend"] | None
     response: str | None
-    state: Literal["accepted", "rejected", "held", "contested", "unanswered", "misquoted"]
+    state: AttackState
     why: str
 
 
@@ -122,10 +130,7 @@ class Flag(Record):
     """Something that the engine caught a seat doing."""
 
     seat: str
-    kind: Literal[
-        "rejected_reply", "no_attempt", "sycophantic", "generic_falsifier",
-        "invented_quote", "unread_source", "invalid_ruling",
-    ]  # fmt: skip
+    kind: FlagKind
     detail: str
 
 
@@ -146,7 +151,7 @@ class Check(Record):
 class Challenge(Record):
     label: str
     text: str
-    state: Literal["upheld", "refuted", "untested"]
+    state: ChallengeState
     evidence: Evidence
     reason: str
 

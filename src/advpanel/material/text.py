@@ -1,5 +1,6 @@
 """Reading a text file as people really save one."""
 
+import json
 from pathlib import Path
 
 from advpanel.errors import UsageError
@@ -7,12 +8,13 @@ from advpanel.errors import UsageError
 
 def decode(data: bytes, name: str) -> str:
     """Return the text with its line ends made plain, or refuse data that is not text."""
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data).best()
-    if match is None or "\0" in str(match):
-        raise UsageError(f"{name} is not a text file.")
-    return str(match).replace("\r\n", "\n").replace("\r", "\n")
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise UsageError(f"{name} is not a text file in UTF-8 or UTF-16. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_bytes(path: Path, limit: int) -> bytes:

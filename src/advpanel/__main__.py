@@ -1,0 +1,3 @@
+from advpanel.cli import main
+
+main()

@@ -1,0 +1,49 @@
+"""The `advpanel` command. Each subcommand imports the engine only once it runs."""
+
+import io
+import signal
+import sys
+from typing import NoReturn
+
+import click
+
+from advpanel.cli.ask import ask, resume
+from advpanel.cli.doctor import doctor
+from advpanel.cli.evaluate import evaluate
+from advpanel.cli.history import runs, show
+from advpanel.errors import AdvpanelError, UsageError
+
+
+@click.group(
+    commands=[ask, doctor, evaluate, resume, runs, show],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="advpanel")
+def cli() -> None:
+    """Models answer blind and attack each other. The engine checks. Code computes the verdict."""
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    # Being told to end takes the same way out as Ctrl-C: children are ended and the run is kept.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        cli(prog_name="advpanel", standalone_mode=False)
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except click.ClickException as error:
+        _fail(error.format_message(), 2)
+    except AdvpanelError as error:
+        _fail(str(error), 2 if isinstance(error, UsageError) else 3)
+    except click.Abort:
+        _fail("Interrupted.", 130)
+
+
+def _fail(message: str, code: int) -> NoReturn:
+    from advpanel.report.plain import inert_line
+
+    click.echo(f"advpanel: {inert_line(message)}", err=True)
+    raise SystemExit(code)

@@ -1,0 +1,63 @@
+"""Options that several commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def add(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return add
+
+
+panel_options = _together(
+    click.option(
+        "-m",
+        "--model",
+        "seats",
+        multiple=True,
+        metavar="SEAT",
+        help="Seat this model, such as claude, openai:MODEL or local. Repeat for each seat.",
+    ),
+    click.option(
+        "--critic", "critics", multiple=True, metavar="SEAT", help="Add a seat that only attacks."
+    ),
+    click.option("--facilitator", metavar="SEAT", help="The model that rules on disputes."),
+    click.option("--quick", is_flag=True, help="Merge the critique and the final round."),
+    click.option("--thorough", is_flag=True, help="Seat 3 or 4 models."),
+    click.option("--lang", metavar="LANGUAGE", help="The language for the seats to write in."),
+    click.option("--checks/--no-checks", default=True, help="Run the seats' checks, or do not."),
+    click.option(
+        "--timeout", default=600.0, metavar="SECONDS", help="Limit on one call. [default: 600]"
+    ),
+    click.option("--max-cost", default=5.0, metavar="USD", help="Limit on spending. [default: 5]"),
+    click.option(
+        "--require-tier", type=int, metavar="N", help="Fail below this tier; 1 is two families."
+    ),
+    click.option("--config", type=click.Path(path_type=Path), help="Read settings from this file."),
+)
+
+deadline_option = click.option(
+    "--deadline", type=float, metavar="SECONDS", help="Limit on the whole run."
+)
+
+report_options = _together(
+    click.option(
+        "--format",
+        "form",
+        type=click.Choice(["text", "markdown", "json"]),
+        help="The default is text, or what the ending of --output says.",
+    ),
+    click.option("--full", is_flag=True, help="Put every claim, attack and check in the text."),
+    click.option(
+        "-o", "--output", type=click.Path(path_type=Path), help="Write the report to this file."
+    ),
+)

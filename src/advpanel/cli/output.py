@@ -1,0 +1,56 @@
+"""Where a report goes, and in what form."""
+
+import os
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from advpanel.errors import UsageError
+
+if TYPE_CHECKING:
+    from advpanel.result import Result
+
+Form = Literal["text", "markdown", "json"]
+
+_ENDINGS: dict[str, Form] = {".md": "markdown", ".json": "json"}
+
+
+@dataclass(frozen=True)
+class Output:
+    form: Form | None
+    full: bool
+    path: Path | None
+
+    def __post_init__(self) -> None:
+        """A report that cannot be written is found out before a run is paid for."""
+        path = self.path
+        if path and (
+            path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK)
+        ):
+            raise UsageError(f"Cannot write the report to {path}.")
+
+    def write(self, result: "Result") -> None:
+        from advpanel.report import render
+
+        if self.path is None:
+            text = render(result, self.form or "text", full=self.full, width=width(), color=color())
+            click.echo(text, nl=False)
+            return
+        text = render(result, self.form or _ENDINGS.get(self.path.suffix, "text"), full=self.full)
+        try:
+            self.path.write_text(text, encoding="utf-8")
+        except OSError as error:
+            again = f"`advpanel show {result.id}` has the report"
+            raise UsageError(f"Cannot write {self.path}: {error.strerror}. {again}.") from error
+
+
+def width() -> int:
+    return min(shutil.get_terminal_size().columns, 100)
+
+
+def color() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")

@@ -1,0 +1,43 @@
+"""Matching a quote against its source, allowing only for white space and typography."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+_TYPOGRAPHY = str.maketrans(
+    {
+        **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width forms
+        **dict.fromkeys('"‘’‚“”„«»「」', "'"),
+        **dict.fromkeys("‐‑‒–—−", "-"),
+        **dict.fromkeys("`\u00ad\u200b\ufeff"),
+        "…": "...",
+        "。": ".",
+        "、": ",",
+        "×": "*",
+    }
+)
+# A space matters only between two letters of a script that separates its words.
+_SPACED = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
+_IDLE_SPACE = re.compile(rf"(?<!{_SPACED}) | (?!{_SPACED})")
+_IS_SPACED = re.compile(_SPACED)
+
+
+def is_quoted(quote: str, source: str) -> bool:
+    """Whether the source holds these words, and not as part of a longer word or number."""
+    wanted = normalise(quote)
+    if len(wanted) > 2 and wanted[0] == wanted[-1] == "'":
+        wanted = wanted[1:-1]
+    wanted = wanted.removeprefix("...").rstrip(".")
+    if not wanted:
+        return False
+    before = rf"(?<!{_SPACED})" if _IS_SPACED.match(wanted[0]) else ""
+    after = rf"(?!{_SPACED})" if _IS_SPACED.match(wanted[-1]) else ""
+    before += r"(?<!\d\.)" if wanted[0].isdigit() else ""
+    after += r"(?!\.\d)" if wanted[-1].isdigit() else ""
+    return re.search(before + re.escape(wanted) + after, normalise(source)) is not None
+
+
+@lru_cache(maxsize=64)
+def normalise(text: str) -> str:
+    plain = unicodedata.normalize("NFC", text).translate(_TYPOGRAPHY)
+    return _IDLE_SPACE.sub("", " ".join(plain.split()))

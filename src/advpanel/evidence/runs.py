@@ -1,0 +1,125 @@
+"""Running code against the throwaway copy of the material, and reading what happened."""
+
+import ast
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Literal
+
+from advpanel.evidence import syntax
+from advpanel.evidence.sandbox import Execution
+from advpanel.evidence.subject import Subject
+from advpanel.record import Record
+
+Mode = Literal["check", "expression", "program"]
+
+_SEPARATOR = "\x1e"
+
+
+class Ran(Record):
+    execution: Execution
+    runtime: str
+
+
+class CannotRun(Exception):
+    """There is no sandbox to run this in. The message says how to get one."""
+
+
+# Takes a command, the files that it needs beside the material, and which run of it this is.
+Execute = Callable[[Sequence[str], Mapping[str, str], int], Awaitable[Ran]]
+
+
+class Report(Record):
+    """What the harness saw from inside."""
+
+    ran_user_code: bool = False
+    read_data: bool = False
+    set_up_failed: bool = False
+    value: str | None = None
+    exit: str | None = None
+    raised: str | None = None
+    error: str = ""
+    raised_in_user_code: bool = False
+    from_surroundings: bool = False  # a missing name, module or file says nothing of the code
+
+
+@dataclass(frozen=True)
+class Observation:
+    printed: str
+    report: Report
+    broke: str | None  # why it did not run to its end
+    changed: bool
+    runtime: str
+
+    @property
+    def output(self) -> str:
+        status = f"exit status {self.report.exit}" if self.report.exit not in (None, "0") else ""
+        parts = [self.printed.rstrip("\n"), self.report.error, status]
+        return "\n".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Runs:
+    subject: Subject
+    execute: Execute
+
+    async def shell(self, code: str, turn: int = 0) -> Observation:
+        ran = await self.execute(["sh", ".check/check.sh"], {".check/check.sh": code}, turn)
+        done = ran.execution
+        report = Report(exit=str(done.exit_code), error=done.stderr.strip()[-500:])
+        # The shell's own statuses for bad syntax, and for a command that cannot be run.
+        failed = "It failed in its own code." if done.exit_code in (2, 126, 127) else None
+        broke = _stopped(done) or failed
+        return Observation(done.stdout, report, broke, bool(done.changed), ran.runtime)
+
+    async def python(
+        self, mode: Mode, tree: ast.AST, *, turn: int = 0, seeds: int = 1
+    ) -> list[Observation]:
+        """Run it once under each of several hash seeds, so that an order left to chance shows."""
+        job = {
+            "mode": mode,
+            "code": ast.unparse(tree),
+            "path": self.subject.path,
+            "files": list(self.subject.files),
+            "separator": _SEPARATOR,
+            **self._set_up(mode, tree),
+        }
+        harness = files(__package__).joinpath("harness.py").read_text(encoding="utf-8")
+        script = "; ".join(
+            f"PYTHONHASHSEED={turn * 100 + seed} python .check/harness.py .check/job.json"
+            for seed in range(1, seeds + 1)
+        )
+        needed = {".check/harness.py": harness, ".check/job.json": json.dumps(job)}
+        return _observations(await self.execute(["sh", "-c", script], needed, turn), seeds)
+
+    def _set_up(self, mode: Mode, tree: ast.AST) -> dict[str, object]:
+        subject, body = self.subject, self.subject.program.body
+        free = syntax.names(tree) - syntax.bound(tree)
+        imports = {name: subject.modules[name] for name in sorted(free & set(subject.modules))}
+        # A call that the program makes itself is evaluated there, not a second time after it.
+        statements = next(iter(subject.asked_at), len(body))
+        if mode == "program" or not (syntax.names(tree) & subject.names or subject.imported(tree)):
+            statements = 0
+        return {"statements": statements, "imports": imports}
+
+
+def _observations(ran: Ran, count: int) -> list[Observation]:
+    done = ran.execution
+    printed = done.stdout.split(_SEPARATOR)
+    try:
+        lines = [part.partition("\n")[0] for part in done.stderr.split(_SEPARATOR)[1:]]
+        reports = [Report.model_validate_json(line) for line in lines]
+    except ValueError:
+        reports = []
+    if done.stopped or len(reports) != count or len(printed) != count + 1:
+        broke = _stopped(done) or "It did not run to its end."
+        return [Observation(printed[0], Report(), broke, bool(done.changed), ran.runtime)]
+    return [
+        Observation(text, report, None, bool(done.changed), ran.runtime)
+        for text, report in zip(printed, reports, strict=False)
+    ]
+
+
+def _stopped(execution: Execution) -> str | None:
+    return execution.stopped and f"It was stopped at the sandbox's {execution.stopped} limit."

@@ -1,0 +1,45 @@
+"""Round 0: everything that a seat is told before it answers. It holds nobody's opinion."""
+
+import secrets
+
+from advpanel.errors import UsageError
+from advpanel.material.files import MOST_BYTES, read_files
+from advpanel.material.secrets import MASK, mask
+from advpanel.options import Options
+from advpanel.record import Record
+
+
+class Brief(Record):
+    question: str
+    context: str
+    files: dict[str, str]
+    lang: str | None
+    # Fences off text that is not ours. Chosen after the material is read, which so cannot hold it.
+    boundary: str
+
+    @property
+    def characters(self) -> int:
+        return sum(map(len, self.texts))
+
+    @property
+    def masked_secrets(self) -> int:
+        return sum(text.count(MASK) for text in self.texts)
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.question, self.context, *self.files.values()]
+
+
+def write_brief(question: str, options: Options) -> Brief:
+    if not question.strip():
+        raise UsageError("The question is empty.")
+    files = read_files(options.files)
+    if sum(map(len, [question, options.context, *files.values()])) > MOST_BYTES:
+        raise UsageError(f"The question and material pass the limit of {MOST_BYTES // 2**20} MB.")
+    return Brief(
+        question=mask(question).strip("\n"),
+        context=mask(options.context),
+        files={name: mask(text) for name, text in files.items()},
+        lang=options.lang,
+        boundary=secrets.token_hex(6),
+    )

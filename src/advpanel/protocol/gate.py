@@ -1,0 +1,82 @@
+"""The gate: whether a reply is a contribution at all. Structure decides, not phrases or length."""
+
+import re
+import zlib
+from typing import TypeVar
+
+from pydantic import ValidationError
+
+from advpanel.protocol import replies
+from advpanel.protocol.extract import json_objects, without_reasoning
+from advpanel.record import Record
+from advpanel.seats.base import Cause, Prompt, Reply
+
+Shape = TypeVar("Shape", bound=Record)
+
+# These only name the cause of a short reply that has already failed on its structure.
+_NOTICES: dict[Cause, re.Pattern[str]] = {
+    "auth": re.compile(
+        r"not (logged|signed) in|(please|must|to continue,?)\W+(run\W+)?(log|sign) ?in|/login"
+        r"|run\W+(\w+ )+login|(invalid|missing) api key|authentication (required|failed)",
+        re.IGNORECASE,
+    ),
+    "quota": re.compile(r"(usage|weekly|hit your) limit|quota exceeded|credit balance", re.I),
+}
+
+
+class Rejected(Exception):
+    """The message is for the seat, so it says what was wrong and holds none of the reply."""
+
+    def __init__(self, reason: str, cause: Cause = "unusable") -> None:
+        super().__init__(reason)
+        self.cause = cause
+
+
+def admit_text(reply: Reply, prompt: Prompt) -> str:
+    if reply.finish == "length":
+        raise Rejected("it was cut off at the output limit")
+    if reply.finish == "refusal":
+        raise Rejected("it was a refusal")
+    text = without_reasoning(reply.text).strip()
+    if not text:
+        raise Rejected("it was empty")
+    asked = prompt.messages[-1].text.strip()
+    if asked in text or (len(text) > 200 and asked.startswith(text)):
+        raise Rejected("it repeated the prompt")
+    return text
+
+
+def admit(reply: Reply, prompt: Prompt, shape: type[Shape]) -> Shape:
+    text = admit_text(reply, prompt)
+    required = [key for key, field in shape.model_fields.items() if field.is_required()]
+    candidates = [found for found in json_objects(text) if all(key in found for key in required)]
+    if not candidates:
+        for cause, notice in _NOTICES.items():
+            if len(text) < 300 and notice.search(text):
+                kind = "an authentication" if cause == "auth" else "a usage-limit"
+                raise Rejected(f"it was {kind} notice", cause)
+        raise Rejected(f"it held no JSON object with the key {required[0]!r}")
+    # The material may hold a made-up reply, which a seat can quote without meaning it.
+    supplied = json_objects(prompt.messages[0].text)
+    own = [found for found in candidates if found not in supplied]
+    if not own:
+        raise Rejected("it repeated the material")
+    try:
+        parsed = shape.model_validate(own[-1])
+    except (ValidationError, RecursionError) as error:
+        raise Rejected("its JSON did not have the required shape") from error
+    if isinstance(parsed, replies.Answer):
+        admit_answer(parsed)
+    return parsed
+
+
+def admit_answer(answer: replies.Answer) -> None:
+    if answer.answer is None and not (answer.position and any(c.text for c in answer.claims)):
+        raise Rejected("it gave neither a short answer nor a position with claims to back it")
+    if loops(answer.position):
+        raise Rejected("it repeated itself in a loop")
+
+
+def loops(text: str) -> bool:
+    data = text.encode()
+    return len(data) > 300 and len(zlib.compress(data)) < len(data) / 8

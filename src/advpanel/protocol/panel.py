@@ -1,0 +1,195 @@
+"""A sitting panel: who holds which seat, and how seats work side by side."""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from string import ascii_uppercase
+from typing import Literal, TypeVar
+
+from advpanel.events import Listener, Round
+from advpanel.evidence.checks import Outcome, Proposal, run_check
+from advpanel.evidence.runs import Runs
+from advpanel.evidence.subject import find_subject
+from advpanel.protocol import replies
+from advpanel.protocol.budget import Stopped
+from advpanel.protocol.calls import Calls
+from advpanel.protocol.clerk import Clerk, Tried
+from advpanel.protocol.ledger import Answer, Ledger, Seat
+from advpanel.protocol.outside import read_outside
+from advpanel.protocol.request import Request
+from advpanel.protocol.small_steps import SmallSteps
+from advpanel.protocol.speaker import SeatLost, Speaker
+from advpanel.protocol.voice import Conversation, Voice
+from advpanel.seats.base import SeatSpec
+from advpanel.seats.families import intended, same_model
+
+METHODS = ("first principles", "re-execution", "counter-evidence", "base rates")
+
+Sitter = TypeVar("Sitter", bound=Voice)
+# A seat's turn ends with something to enter in the ledger.
+Entry = Callable[[], None]
+
+
+class Panel:
+    def __init__(self, request: Request, calls: Calls, listener: Listener) -> None:
+        self.request, self._calls, self._listener = request, calls, listener
+        brief = request.brief
+        self.ledger = Ledger()
+        self.clerk = Clerk(self.ledger, brief, listener)
+        self.voices: dict[str, Voice] = {}
+        self._subject = find_subject(brief.question, brief.context, brief.files)
+        self._runs = Runs(self._subject, partial(calls.execute, self._subject.files))
+
+        # Letters are dealt at random, so that they say nothing of who wrote an answer.
+        answers = len(request.roster.seats) + len(request.recorded) + bool(request.challenge)
+        dealt = random.Random(brief.boundary).sample(ascii_uppercase[:answers], answers)
+        self._labels = iter([*dealt, *ascii_uppercase[answers:]])
+        self._enter_outside_answers()
+        for spec in request.roster.seats:
+            self.seat(spec, "panelist")
+        for spec in request.roster.critics:
+            self.seat(spec, "critic")
+
+    def seat(
+        self, spec: SeatSpec, role: Literal["panelist", "critic"], replaces: str | None = None
+    ) -> Voice:
+        speaker = self._speaker(spec, role, replaces)
+        if role == "panelist":
+            self._force_method(speaker.seat, spec)
+        voice: Voice = (
+            SmallSteps(speaker, self.request, self._subject, self.run_check)
+            if spec.kind == "local"
+            else Conversation(speaker, self.request, self._subject)
+        )
+        self.voices[speaker.seat.label] = voice
+        return voice
+
+    def facilitator(self, spec: SeatSpec, replaces: str | None = None) -> Conversation:
+        speaker = self._speaker(spec, "facilitator", replaces)
+        return Conversation(speaker, self.request, self._subject)
+
+    def sitting(self, *roles: str) -> list[Voice]:
+        return [
+            voice
+            for voice in self.voices.values()
+            if voice.speaker.seat.role in roles and voice.speaker.seat.error is None
+        ]
+
+    def shown_to(self, label: str) -> list[Answer]:
+        """The others' answers. Each reader starts after its own letter, so no order is shared."""
+        table = sorted(self.ledger.on_the_table.items())
+        readers = sorted(self.voices.keys() | self.ledger.on_the_table.keys())
+        start = readers.index(label) % len(table)
+        return [answer for author, answer in table[start:] + table[:start] if author != label]
+
+    async def in_parallel(
+        self, round: Round, voices: Sequence[Sitter], turn: Callable[[Sitter], Awaitable[Entry]]
+    ) -> None:
+        """Nothing is entered until every seat is done, and then in seating order.
+
+        So no seat sees another's work of the same round, and a replay gives the same ids.
+        """
+        tasks = [asyncio.ensure_future(self._take(round, voice, turn)) for voice in voices]
+        try:
+            ends = await asyncio.gather(*tasks)
+        except BaseException:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+            raise
+        for end in ends:
+            if callable(end):
+                end()
+        for end in ends:
+            if isinstance(end, Stopped):
+                raise end
+
+    async def try_checks(
+        self, voice: Voice, items: Sequence[tuple[replies.Check | None, str]]
+    ) -> Tried:
+        """Run each check on the words that it is about. Those that show nothing get one repair."""
+        tried = list(await asyncio.gather(*(self._try(*item) for item in items)))
+        broken = {at: t for at, t in enumerate(tried) if t and t[1].evidence == "inconclusive"}
+        settled = self.ledger.truth or any(each and each[1].result for each in tried)
+        if broken and not settled:
+            # A stop here must not cost the seat the reply that it has already given.
+            with suppress(Stopped):
+                repairs = await voice.repair(list(broken.values()))
+                for at, repair in zip(broken, repairs, strict=False):
+                    tried[at] = await self._try(repair, items[at][1]) or tried[at]
+        return tried
+
+    async def run_check(self, proposal: Proposal) -> Outcome:
+        outcome = Outcome("not_run", "They were turned off.")
+        if self.request.checks:
+            outcome = await run_check(proposal, self._runs)
+        if outcome.evidence == "not_run":
+            self.ledger.unrun.add(outcome.why)
+        return outcome
+
+    async def _try(
+        self, check: replies.Check | None, about: str
+    ) -> tuple[Proposal, Outcome] | None:
+        if check is None:
+            return None
+        proposal = Proposal(check.language, check.code, check.expect, check.prints_answer, about)
+        return proposal, await self.run_check(proposal)
+
+    async def _take(
+        self, round: Round, voice: Sitter, turn: Callable[[Sitter], Awaitable[Entry]]
+    ) -> Entry | Stopped | None:
+        speaker, seat = voice.speaker, voice.speaker.seat
+        speaker.round = round
+        speaker.report("working")
+        try:
+            entry = await turn(voice)
+        except Stopped as stop:
+            return stop
+        except SeatLost as loss:
+            seat.state = "lost" if seat.label in self.ledger.answers else "failed"
+            seat.error = str(loss)
+            speaker.report("failed", seat.error)
+            return None
+        speaker.report("done")
+        return entry
+
+    def _speaker(
+        self,
+        spec: SeatSpec,
+        role: Literal["panelist", "critic", "facilitator"],
+        replaces: str | None,
+    ) -> Speaker:
+        label = next(self._labels, None) or f"Z{len(self.ledger.seats)}"
+        seat = self.ledger.seats[label] = Seat(label, role, spec, replaces=replaces)
+        return Speaker(seat, spec, self._calls, self.ledger, self._listener)
+
+    def _force_method(self, seat: Seat, spec: SeatSpec) -> None:
+        """Seats of one model would make the same mistakes, so each is sent a different way."""
+        twins = [
+            speaker.seat
+            for speaker in (voice.speaker for voice in self.sitting("panelist"))
+            if speaker.spec == spec
+            or same_model(intended(speaker.spec).model, intended(spec).model)
+        ]
+        if not twins:
+            return
+        # A twin that has answered already did so with no method, and keeps none.
+        for each in [*(twin for twin in twins if twin.state == "unused"), seat]:
+            taken = {twin.method for twin in twins}
+            each.method = each.method or next(m for m in METHODS if m not in taken)
+
+    def _enter_outside_answers(self) -> None:
+        for recorded in self.request.recorded:
+            label = next(self._labels)
+            seat = self.ledger.seats[label] = Seat(label, "recorded", None, served=recorded.model)
+            position, answer = read_outside(recorded.text)
+            if position:
+                seat.state, self.ledger.answers[label] = "ok", Answer(label, position, answer)
+            else:
+                seat.state, seat.error = "failed", "The recorded reply is empty."
+        if self.request.challenge:
+            self.ledger.challenge = Answer(
+                next(self._labels), *read_outside(self.request.challenge)
+            )

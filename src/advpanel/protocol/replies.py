@@ -1,0 +1,166 @@
+"""The shape of each round's reply. Optional keys forgive what models really send."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator
+
+from advpanel.protocol.outside import short_answer
+from advpanel.record import Record
+
+FLAWS = (
+    "factual error", "weak evidence", "logical leap", "missed alternative", "hidden assumption",
+)  # fmt: skip
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return " ".join(map(_text, value))
+    # JSON can spell half of a surrogate pair, which cannot be stored or sent on.
+    return "" if value is None else str(value).encode(errors="replace").decode().strip()
+
+
+def _answer(value: Any) -> str | None:
+    if isinstance(value, str) and value.strip().lower() in ("", "null", "n/a"):
+        return None
+    answer = short_answer(value)
+    return answer and _text(answer)
+
+
+def _fraction(value: Any) -> float | None:
+    number = re.match(r"\d{1,3}(\.\d+)?", _text(value))
+    scale = next((s for s in (1, 10, 100) if number and float(number[0]) <= s), None)
+    return float(number[0]) / scale if number and scale else None
+
+
+def _one_of(*choices: str) -> BeforeValidator:
+    """Match a word by its start, so that "conceded" is "concede". The last is the default."""
+    return BeforeValidator(
+        lambda value: next(
+            (word for word in choices if _text(value).lower().startswith(word[:4])), choices[-1]
+        )
+    )
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value in (None, "") else [value]
+
+
+def _objects(key: str) -> BeforeValidator:
+    """Accept a bare string wherever an object would have held it under this key."""
+    return BeforeValidator(
+        lambda value: [
+            item if isinstance(item, dict | Record) else {key: item} for item in _listed(value)
+        ]
+    )
+
+
+def _check(value: Any) -> Any:
+    if isinstance(value, Check):
+        return value
+    value = {"code": value} if isinstance(value, str) else value
+    return value if isinstance(value, dict) and _text(value.get("code")) else None
+
+
+def _language(value: Any) -> str:
+    return "shell" if _text(value).lower() in ("shell", "sh", "bash") else "python"
+
+
+Text = Annotated[str, BeforeValidator(_text)]
+MaybeText = Annotated[str | None, BeforeValidator(lambda v: None if v is None else _text(v))]
+Texts = Annotated[list[Text], BeforeValidator(_listed)]
+ShortAnswer = Annotated[str | None, BeforeValidator(_answer)]
+Fraction = Annotated[float | None, BeforeValidator(_fraction)]
+YesNo = Annotated[bool | None, BeforeValidator(lambda v: v if isinstance(v, bool) else None)]
+
+
+class Check(Record):
+    language: Annotated[Literal["python", "shell"], BeforeValidator(_language)] = "python"
+    code: Text
+    expect: MaybeText = None
+    prints_answer: YesNo = None
+
+
+MaybeCheck = Annotated[Check | None, BeforeValidator(_check)]
+
+
+class Claim(Record):
+    text: Text = ""
+    kind: Annotated[Literal["fact", "speculation"], _one_of("fact", "speculation")] = "speculation"
+    confidence: Fraction = None
+    falsifier: Text = ""
+    basis: Text = ""  # a passage of the material
+    source: Text = ""  # anything outside the material that the claim leans on
+    check: MaybeCheck = None
+
+
+class Answer(Record):
+    position: Text
+    answer: ShortAnswer = None
+    claims: Annotated[list[Claim], _objects("text")] = []
+
+
+class Attack(Record):
+    target: Text = ""
+    quote: Text = ""
+    kind: Text = ""
+    reason: Text = ""
+    outcome: Annotated[
+        Literal["refuted", "held", "doubted"], _one_of("refuted", "held", "doubted")
+    ] = "doubted"
+    basis: Text = ""
+    check: MaybeCheck = None
+
+
+class Response(Record):
+    attack: Text = ""
+    stance: Annotated[Literal["concede", "defend"], _one_of("concede", "defend")] = "defend"
+    reason: Text = ""
+    check: MaybeCheck = None
+
+
+class Final(Record):
+    position: Text
+    answer: ShortAnswer = None
+    responses: Annotated[list[Response], _objects("reason")] = []
+    adopts: Text = ""  # the answer whose conclusion the seat now takes for its own
+    uncertainties: Texts = []
+    confidence: Fraction = None
+    falsifier: Text = ""
+
+
+class Critique(Record):
+    attacks: Annotated[list[Attack], _objects("reason")]
+    same_conclusion: Texts | None = None
+
+
+class QuickCritique(Critique, Final):
+    position: Text = ""
+
+
+class Repairs(Record):
+    checks: Annotated[list[MaybeCheck], BeforeValidator(_listed)]
+
+
+class Statement(Record):
+    text: Text = ""
+    ids: Texts = []
+    argument: Text = ""
+
+
+class Ruling(Record):
+    id: Text = ""
+    decision: Text = ""
+    reason: Text = ""
+    would_resolve: Text = ""
+
+
+Statements = Annotated[list[Statement], _objects("text")]
+
+
+class Synthesis(Record):
+    conclusion: Statements
+    agreements: Statements = []
+    rulings: Annotated[list[Ruling], _objects("reason")] = []
+    would_change: Statements = []
+    facilitator_view: Texts = []

@@ -1,0 +1,118 @@
+"""Getting one usable reply from a seat: the call, the gate, and one more try."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+from advpanel.events import Listener, Round, Turn
+from advpanel.protocol.calls import Calls
+from advpanel.protocol.gate import Rejected
+from advpanel.protocol.ledger import Ledger, Seat
+from advpanel.protocol.prompts import render
+from advpanel.result import Flag
+from advpanel.seats.base import FATAL, Cause, Failure, Message, Prompt, Reply, SeatSpec
+
+Admitted = TypeVar("Admitted")
+
+_CAUSES: dict[Cause, tuple[str, str]] = {
+    "auth": ("Authentication failed", "Log in, or correct the key."),
+    "quota": ("The quota is used up", "Wait for it to reset, or choose another seat with -m."),
+    "model": ("The model is not available", "Correct its id after -m or in the config."),
+    "context": ("The prompt does not fit the model", "Send less, or choose a larger model."),
+    "launch": ("It could not be started", "`advpanel doctor` shows what is missing."),
+    "rate_limit": ("It was rate limited", "Try again later."),
+    "server": ("The provider failed", "Try again later."),
+    "connection": ("The connection failed", "Check the address and the network."),
+    "timeout": ("The call timed out", "Allow more time with --timeout."),
+    "unusable": ("The reply was not usable", "Choose another model with -m."),
+}
+
+
+class SeatLost(Exception):
+    """The seat has had its tries. The message gives the cause and the remedy."""
+
+
+class Objection(Rejected):
+    """A reply has the right shape, but not the substance that its round demands."""
+
+
+@dataclass
+class Speaker:
+    seat: Seat
+    spec: SeatSpec
+    calls: Calls
+    ledger: Ledger
+    listener: Listener
+    round: Round = "answer"
+
+    def report(
+        self, state: Literal["working", "retrying", "done", "failed"], detail: str = ""
+    ) -> None:
+        method = f" ({self.seat.method})" if self.seat.method else ""
+        self.listener(
+            Turn(self.round, f"{self.seat.label} {self.spec.name}{method}", state, detail)
+        )
+
+    async def ask(
+        self,
+        step: str,
+        prompt: Prompt,
+        admit: Callable[[Reply, Prompt], Admitted],
+        *,
+        tries: int = 2,
+    ) -> Admitted:
+        """Raises SeatLost, or Objection where a seat's reply lacks substance twice."""
+        sent, strikes, objected = prompt, 0, False
+        while True:
+            outcome = await self.calls.complete(
+                self.seat.label,
+                f"{self.round}/{step}/{strikes + objected}",
+                self.spec,
+                sent,
+                on_retry=lambda detail: self.report("retrying", detail),
+            )
+            if isinstance(outcome, Reply):
+                try:
+                    return self._admit(outcome, sent, admit)
+                except Objection as objection:
+                    if objected:
+                        raise
+                    sent, objected = _with_note(prompt, str(objection)), True
+                    self.report("retrying", str(objection))
+                    continue
+                except Rejected as rejection:
+                    sent = _with_note(prompt, str(rejection), roomy=outcome.finish == "length")
+                    outcome = Failure(cause=rejection.cause, detail=str(rejection))
+            strikes += 1
+            if strikes >= tries or outcome.cause in FATAL or outcome.transient:
+                cause, remedy = _CAUSES[outcome.cause]
+                raise SeatLost(f"{cause}: {outcome.detail.rstrip('.')}. {outcome.remedy or remedy}")
+            self.report("retrying", outcome.detail)
+
+    def _admit(
+        self, reply: Reply, prompt: Prompt, admit: Callable[[Reply, Prompt], Admitted]
+    ) -> Admitted:
+        seat, notes = self.seat, list(reply.notes)
+        if seat.state == "unused":
+            seat.served = reply.served
+        elif reply.served and reply.served != seat.served:
+            notes.append(f"A later reply came from {reply.served}.")
+        seat.notes += [note for note in notes if note not in seat.notes]
+        try:
+            admitted = admit(reply, prompt)
+        except Rejected as rejection:
+            detail = f"A reply in the {self.round} round was rejected: {rejection}."
+            self.ledger.flags.append(Flag(seat=seat.label, kind="rejected_reply", detail=detail))
+            raise
+        seat.state = "ok"
+        return admitted
+
+
+def _with_note(prompt: Prompt, reason: str, *, roomy: bool = False) -> Prompt:
+    """The same request and what was wrong, without the reply that was."""
+    *earlier, last = prompt.messages
+    # A small step is steered by its pattern. Its model cannot follow a note, so it draws again.
+    if prompt.max_tokens:
+        return replace(prompt, temperature=0.7)
+    noted = Message("user", f"{last.text}\n\n{render('retry', reason=reason)}")
+    return replace(prompt, messages=(*earlier, noted), roomy=roomy)
