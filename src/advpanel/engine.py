@@ -182,5 +182,7 @@ def _announce(run: str, request: Request, listener: Listener) -> None:
 
 
 def _study_id(study: str, request: Request) -> str:
-    asked = request.model_dump_json(exclude={"bounds": True, "brief": {"boundary"}})
+    asked = request.model_dump_json(
+        exclude={"bounds": True, "brief": {"boundary"}}, exclude_defaults=True
+    )
     return hashlib.sha256(f"{study}\n{asked}".encode()).hexdigest()[:16]

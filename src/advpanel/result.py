@@ -20,6 +20,8 @@ AttackState = Literal["accepted", "rejected", "held", "contested", "unanswered",
 ConflictState = Literal["settled", "ruled", "unresolved", "unruled"]  # settled: by evidence
 MinorityState = Literal["refuted", "overruled", "unresolved", "unruled"]
 ChallengeState = Literal["upheld", "refuted", "untested"]
+Severity = Literal["critical", "high", "medium", "low"]
+FindingState = Literal["confirmed", "upheld", "contested", "refuted", "unverified"]
 Tested = Literal["reproduced", "refuted", "untested"]
 FlagKind = Literal[
     "rejected_reply", "no_attempt", "sycophantic", "generic_falsifier",
@@ -156,6 +158,53 @@ class Challenge(Record):
     reason: str
 
 
+class Reproduction(Record):
+    check: str
+    command: str  # to paste into a shell at the root of the project
+    output: str  # what it printed on the reviewed code
+    base_output: str | None  # None where there is no base to run it on
+    basis: str  # why the output is wrong: the crash, or a verified quote of what was intended
+
+
+class Finding(Record):
+    id: str  # stays the same when its lines move
+    state: FindingState
+    severity: Severity
+    file: str
+    line: int | None  # None where the quote is not in the code
+    quote: str
+    problem: str
+    fix: str
+    seats: tuple[str, ...]  # everyone who raised it
+    evidence: Evidence
+    why: str  # why it is in that state
+    blocking: bool
+    dismissed: bool = False  # by the user, so it is kept quiet and does not block
+    seen_before: bool = False
+    reproduction: Reproduction | None = None
+    checks: tuple[str, ...] = ()
+    attacks: tuple[str, ...] = ()  # ids in the audit trail
+
+
+class Skipped(Record):
+    path: str
+    reason: str
+    source: bool  # it ought to have been reviewed, so the run is incomplete
+
+
+class Review(Record):
+    kind: Literal["change", "files", "plan"]
+    target: str  # in words, with the resolved base and head
+    fail_on: Severity | None
+    covered: tuple[str, ...]
+    skipped: tuple[Skipped, ...]
+    parts: int
+    # Each file with a finding, as the seats saw it: a unified diff, with context.
+    diffs: dict[str, str]
+    fixed: tuple[Finding, ...] = ()  # found by the last review, and their code has since changed
+    meets_required_tier: bool = False  # a tier was required, and was met
+
+
 class Result(Record):
     format_version: int = FORMAT_VERSION
     id: str
@@ -176,14 +225,24 @@ class Result(Record):
     flags: tuple[Flag, ...] = ()
     checks: tuple[Check, ...] = ()
     challenge: Challenge | None = None
-    findings: tuple[()] = ()
+    review: Review | None = None
+    findings: tuple[Finding, ...] = ()  # confirmed first, then by state and severity
+    follows: str | None = None  # the run that this one follows up
+    triaged: bool = False  # --auto chose one direct answer in place of a panel
     notices: tuple[str, ...] = ()  # limits of this run, such as checks that could not be run
     usage: Usage
     seconds: float
 
     @property
     def exit_code(self) -> int:
-        return {"complete": 0, "degraded": 0, "incomplete": 4}.get(self.status, 3)
+        if self.status == "single" and self.triaged:
+            return 0
+        if self.status not in ("complete", "degraded"):
+            return 4 if self.status == "incomplete" else 3
+        if any(finding.blocking for finding in self.findings):
+            return 1
+        unsure = self.review and self.status == "degraded" and not self.review.meets_required_tier
+        return 4 if unsure else 0
 
 
 class RunSummary(Record):
