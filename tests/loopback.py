@@ -205,7 +205,8 @@ class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         names = self.server.models
         if "upgrade" in self.headers:  # tells Codex to use HTTP in place of a WebSocket
-            self._send(Raw(426))
+            self.protocol_version = "HTTP/1.1"  # in any other, it tries again for seconds
+            self._send(Raw(426, headers={"connection": "close"}))
         elif self.path == "/api/tags":
             self._send(Raw(200, {"models": [{"name": name, "model": name} for name in names]}))
         else:
