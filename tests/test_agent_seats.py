@@ -11,6 +11,7 @@ import pytest
 from fakes import fake_program, is_alive, lines, says, wait_until
 
 from advpanel.seats import agents
+from advpanel.seats.agents.backend import AgentBackend
 from advpanel.seats.base import Failure, Message, Prompt, Reply, SeatSpec, Usage
 from advpanel.seats.command import CommandBackend
 
@@ -39,7 +40,7 @@ def spec_of(kind, **settings):
 def call(kind, *texts, system="Be brief.", **settings):
     roles = ["user", "assistant"] * len(texts)
     messages = tuple(map(Message, roles, texts)) or (Message("user", "6 * 7?"),)
-    backend = CommandBackend if kind == "cmd" else agents.AgentBackend
+    backend = CommandBackend if kind == "cmd" else AgentBackend
     return backend(spec_of(kind, **settings)).complete(Prompt(system, messages))
 
 
@@ -118,7 +119,8 @@ def test_text_survives_and_a_bad_byte_is_replaced(kind):
 def test_a_legacy_locale_and_an_idle_standard_input_change_nothing():
     program = answering("claude", "日本語")
     script = (
-        "import asyncio; from advpanel.seats.agents import *; from advpanel.seats.base import *;"
+        "import asyncio; from advpanel.seats.agents.backend import *;"
+        " from advpanel.seats.base import *;"
         "seat = AgentBackend(SeatSpec(name='c', kind='claude')); text = '\\u00f1\\U0001f642';"
         "print(ascii(asyncio.run(seat.complete(Prompt(text, (Message('user', text),)))).text))"
     )
@@ -363,7 +365,7 @@ def test_codex_is_started_again_without_a_setting_that_it_rejects():
             sys.exit("Error: unknown configuration field `features.goals` for -c")
     """
     program = fake_program("codex", code + f"    print({says('codex', '42')!r})")
-    backend = agents.AgentBackend(spec_of("codex"))
+    backend = AgentBackend(spec_of("codex"))
     replies = [asyncio.run(backend.complete(Prompt("", ()))) for _ in range(2)]
     assert ([reply.text for reply in replies], len(program.calls)) == (["42", "42"], 3)
 

@@ -41,6 +41,15 @@ def test_an_unlisted_price_is_unknown(spec):
     assert prices.estimate(spec, 1000, 1000) is None
 
 
+def test_a_cli_that_stores_a_key_is_not_free(clean_environment):
+    login = clean_environment / ".codex/auth.json"
+    login.parent.mkdir()
+    login.write_text('{"tokens": {"access_token": "dummy"}}')
+    assert prices.estimate(seat("codex", "gpt-4o"), 9, 9) == 0
+    login.write_text('{"OPENAI_API_KEY": "dummy"}')
+    assert prices.estimate(seat("codex", "gpt-4o"), 9, 9) is None
+
+
 def test_the_served_model_sets_the_price():
     spec = seat("openai", "gpt-4o")
     assert prices.cost(spec, "gpt-4o-mini", MILLION, 0, 0) == pytest.approx(0.15)
@@ -56,7 +65,7 @@ import sys
 from advpanel.seats import prices
 from advpanel.seats.base import SeatSpec
 
-kinds = "claude codex gemini opencode ollama local".split()
+kinds = "claude codex gemini ollama local".split()
 print({prices.estimate(SeatSpec(name=kind, kind=kind, model="gpt-4o"), 9, 9) for kind in kinds})
 print("genai_prices" in sys.modules)
 """

@@ -19,7 +19,8 @@ import pytest
 from loopback import Loopback, Raw, Say
 from scripted import agreeable, round_of
 
-from advpanel.seats.agents import AgentBackend, inspect
+from advpanel.seats.agents import inspect
+from advpanel.seats.agents.backend import AgentBackend
 from advpanel.seats.base import Failure, Message, Prompt, Reply, SeatSpec
 
 pytestmark = pytest.mark.real_clis
@@ -163,8 +164,6 @@ def machine(clean_environment, monkeypatch):
         write(home / "tmp" / name, "CANARY above the scratch folder")
     monkeypatch.setenv("TMPDIR", str(home / "tmp"))
     monkeypatch.setattr(tempfile, "tempdir", None)
-    # Codex reads the refusal of its WebSocket only in HTTP/1.1, and otherwise tries for seconds.
-    monkeypatch.setattr(loopback._Handler, "protocol_version", "HTTP/1.1")
     with Loopback(lambda request: "PONG") as server:
         # The server is no proxy, so a request for any other host ends there.
         for name in ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"):

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import groupby
-from pathlib import Path
 from typing import Literal
 
 from advpanel import paths
@@ -15,7 +14,7 @@ from advpanel.options import Options
 from advpanel.plan import Plan, describe_panel, plan
 from advpanel.record import Record
 from advpanel.report.plain import inert_line
-from advpanel.seats import agents, discovery
+from advpanel.seats import agents, discovery, hub
 from advpanel.seats.backends import open_backend
 from advpanel.seats.base import Failure, Kind, Message, Prompt, SeatSpec
 from advpanel.seats.families import default_models
@@ -146,7 +145,7 @@ def _offer(offer: discovery.Offer) -> Finding:
 
 
 def _embedded(model: str) -> Finding:
-    if _downloaded(model):
+    if hub.is_downloaded(model):
         return Finding(section="apis", name="local", state="ok", detail=f"{model} is downloaded")
     return Finding(
         section="apis",
@@ -155,16 +154,6 @@ def _embedded(model: str) -> Finding:
         detail=f"{model} is not downloaded",
         fix="The first run that seats it downloads it.",
     )
-
-
-def _downloaded(model: str) -> str | None:
-    """The folder that holds the model's weights, if they are on this machine."""
-    from huggingface_hub import try_to_load_from_cache
-
-    if Path(model).is_absolute():
-        return model
-    weights = try_to_load_from_cache(model, "model.safetensors")
-    return str(Path(weights).parent) if isinstance(weights, str) else None
 
 
 async def _sandbox() -> Finding:
@@ -186,9 +175,9 @@ async def _ping(spec: SeatSpec) -> Finding:
         return Finding(section="ping", name=spec.name, state=state, detail=detail, fix=fix)
 
     if spec.kind == "local":  # opened by its folder, so that no newer revision is fetched
-        if (folder := _downloaded(spec.model or "")) is None:
+        if (folder := hub.downloaded_folder(spec.model or "")) is None:
             return finding("absent", "not asked, since it is not downloaded")
-        spec = spec.model_copy(update={"model": folder})
+        spec = spec.model_copy(update={"model": str(folder)})
     backend = open_backend(spec, lambda event: None)
     try:
         reply = await asyncio.wait_for(backend.complete(_PING), _PING_SECONDS)

@@ -6,9 +6,9 @@ from advpanel.options import Options
 from advpanel.record import Record
 from advpanel.report.plain import inert_line
 from advpanel.report.words import say
+from advpanel.seats.agents import is_metered, is_subscription
 from advpanel.seats.base import SeatSpec
-from advpanel.seats.discovery import is_metered, is_subscription
-from advpanel.seats.families import Identity, identify, intended, tier_of
+from advpanel.seats.families import expected, identify, intended, tier_of
 from advpanel.seats.prices import estimate
 from advpanel.seats.roster import Roster
 
@@ -34,6 +34,7 @@ class Plan(Record):
     facilitator: PlannedSeat | None
     bench: tuple[PlannedSeat, ...]
     tier: int  # if every seat serves what is asked of it
+    best_tier: int  # if the replies also show each model to be the one intended
     least_calls: int
     most_calls: int | None  # before retries; None where the embedded model splits a round in steps
     least_cost_usd: float | None  # None is unknown
@@ -60,7 +61,8 @@ def plan(roster: Roster, options: Options, prompt_characters: int) -> Plan:
         critics=tuple(map(_planned, roster.critics)),
         facilitator=_planned(roster.facilitator) if roster.facilitator else None,
         bench=tuple(map(_planned, roster.bench)),
-        tier=tier_of([*map(_expected, roster.seats), *recorded]),
+        tier=tier_of([*map(expected, roster.seats), *recorded]),
+        best_tier=tier_of([*map(intended, roster.seats), *recorded]),
         least_calls=len(certain),
         most_calls=None if stepped else len(certain + possible),
         least_cost_usd=_cost(certain),
@@ -88,13 +90,10 @@ def describe_panel(plan: Plan) -> str:
         "Replacement": plan.bench,
     }
     rows = [(role, _seat(seat)) for role, seats in roles.items() for seat in seats]
-    return _rows([*rows, ("Tier", f"{plan.tier} expected ({say(f'tier.{plan.tier}')})")])
-
-
-def _expected(spec: SeatSpec) -> Identity:
-    # These name no model in their replies, so they count only as far as their route is known.
-    silent = spec.kind in ("codex", "opencode", "cmd")
-    return identify(spec, None) if silent else intended(spec)
+    tier = f"{plan.tier} expected ({say(f'tier.{plan.tier}')})"
+    if plan.best_tier < plan.tier:
+        tier += f", or {plan.best_tier} if the replies show the models to differ"
+    return _rows([*rows, ("Tier", tier)])
 
 
 def _planned(spec: SeatSpec) -> PlannedSeat:
@@ -103,21 +102,15 @@ def _planned(spec: SeatSpec) -> PlannedSeat:
         billing = "subscription"
     elif is_metered(spec):
         billing = f"billed to {spec.key_env or 'its own login'}"
-    family = _expected(spec).family
+    family = expected(spec).family
     return PlannedSeat(
         name=spec.name, model=spec.model, family=family, url=spec.url, billing=billing
     )
 
 
 def _cost(calls: Iterable[tuple[SeatSpec, int]]) -> float | None:
-    prices = [_call_cost(seat, tokens) for seat, tokens in calls]
+    prices = [estimate(seat, tokens, _OUTPUT) for seat, tokens in calls]
     return None if None in prices else round(sum(filter(None, prices), 0.0), 6)
-
-
-def _call_cost(spec: SeatSpec, input_tokens: int) -> float | None:
-    if is_metered(spec) and spec.key_env is None:  # a CLI that holds a key or gateway of its own
-        return None
-    return estimate(spec, input_tokens, _OUTPUT)
 
 
 def _seat(seat: PlannedSeat) -> str:

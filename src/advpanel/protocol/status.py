@@ -3,7 +3,7 @@
 from advpanel.protocol.ledger import Ledger
 from advpanel.protocol.request import Request
 from advpanel.result import Status
-from advpanel.seats.families import identify, intended, tier_of
+from advpanel.seats.families import expected, identify, tier_of
 
 
 def measured_tier(ledger: Ledger) -> int | None:
@@ -36,7 +36,7 @@ def status(ledger: Ledger, request: Request, stopped: str | None) -> tuple[Statu
     faults += [f"{ledger.seats[label].name} made no attack" for label in sorted(ledger.no_attempt)]
     asked = tier_of(
         [
-            *map(intended, request.roster.seats),
+            *map(expected, request.roster.seats),
             *(identify(None, recorded.model) for recorded in request.recorded),
         ]
     )

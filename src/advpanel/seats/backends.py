@@ -7,7 +7,7 @@ from advpanel.seats.base import Backend, SeatSpec
 def open_backend(spec: SeatSpec, listener: Listener) -> Backend:
     match spec.kind:
         case "claude" | "codex" | "gemini" | "opencode":
-            from advpanel.seats.agents import AgentBackend
+            from advpanel.seats.agents.backend import AgentBackend
 
             return AgentBackend(spec)
         case "cmd":

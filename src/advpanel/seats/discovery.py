@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import compress
 from typing import Any
 
-from advpanel.config import AGENT_CLIS, Config
+from advpanel.config import Config
 from advpanel.errors import UsageError
 from advpanel.seats import agents
 from advpanel.seats.base import Kind, SeatSpec
@@ -50,15 +50,7 @@ async def discover(config: Config, families: int) -> list[Candidate]:
     found += [each for kind in KEY_VARIABLES for each in key(kind, config).candidates]
     if len({intended(each.spec).family for each in found}) < families:
         found += (await ollama(config)).candidates
-    return sorted(found, key=lambda each: not is_subscription(each.spec))
-
-
-def is_subscription(spec: SeatSpec) -> bool:
-    return spec.kind in AGENT_CLIS and not agents.is_metered(spec)
-
-
-def is_metered(spec: SeatSpec) -> bool:
-    return agents.is_metered(spec) if spec.kind in AGENT_CLIS else spec.key_env is not None
+    return sorted(found, key=lambda each: not agents.is_subscription(each.spec))
 
 
 def key(kind: Kind, config: Config) -> Offer:

@@ -23,6 +23,8 @@ _PACKAGING = re.compile(
     r"|[bf]p?f?(8|16|32)|i?q\d\w*)(?![a-z0-9])"
 )
 _SIZE = re.compile(r"\d+(\.\d+)?[bm]")
+# These name no model in their replies, so they count only as far as their route is known.
+_SILENT: tuple[Kind, ...] = ("codex", "opencode", "cmd")
 
 
 class Identity(Record):
@@ -55,6 +57,14 @@ def intended(spec: SeatSpec) -> Identity:
     if vendor and not spec.model:
         return Identity(model=f"{spec.kind} default", family=identity.family or vendor)
     return identity
+
+
+def expected(spec: SeatSpec) -> Identity:
+    """What a seat can be relied on to establish. A run that measures less is degraded."""
+    if spec.kind in _SILENT:
+        return identify(spec, None)
+    # A CLI's default may turn out to be the model of another seat.
+    return intended(spec) if spec.model else Identity(model="", family=intended(spec).family)
 
 
 def tier_of(identities: Iterable[Identity]) -> int:

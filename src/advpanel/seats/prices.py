@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from advpanel.seats.agents import is_subscription
 from advpanel.seats.base import Kind, SeatSpec
 
 _UNMETERED: frozenset[Kind] = frozenset({"ollama", "local"})
@@ -23,10 +24,12 @@ def cost(
     cache_write_tokens: int = 0,
 ) -> float | None:
     """Price one call that `model` served. Cache reads and writes are part of `input_tokens`."""
-    if spec.kind in _UNMETERED or (spec.kind in _AGENT_VENDORS and spec.key_env is None):
+    if spec.kind in _UNMETERED or is_subscription(spec):
         return 0.0
     model = model or spec.model
-    if spec.kind == "cmd" or model is None:
+    # A CLI's own key may belong to a gateway or a cloud, whose prices are not the vendor's.
+    has_own_key = spec.kind in _AGENT_VENDORS and spec.key_env is None
+    if spec.kind == "cmd" or has_own_key or model is None:
         return None
 
     from genai_prices import Usage, calc_price

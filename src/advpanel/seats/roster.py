@@ -6,10 +6,10 @@ from advpanel.config import AGENT_CLIS, Config
 from advpanel.errors import UsageError
 from advpanel.options import Options
 from advpanel.record import Record
-from advpanel.seats import agents
+from advpanel.seats.agents import is_metered, is_subscription, locate
 from advpanel.seats.agents.status import agent_for, not_found
 from advpanel.seats.base import SeatSpec
-from advpanel.seats.discovery import Candidate, discover, is_metered, is_subscription
+from advpanel.seats.discovery import Candidate, discover
 from advpanel.seats.families import default_models, intended, strength_of, tier_of
 from advpanel.seats.spec import config_folder, parse_seat, parse_seat_from
 
@@ -93,7 +93,7 @@ def _configured(text: str, config: Config) -> SeatSpec:
 
 
 def _installed(spec: SeatSpec) -> SeatSpec:
-    if spec.kind in AGENT_CLIS and agents.locate(spec) is None:
+    if spec.kind in AGENT_CLIS and locate(spec) is None:
         missing = not_found(agent_for(spec))
         raise UsageError(f"There is {missing.detail}: {missing.remedy}.")
     return spec

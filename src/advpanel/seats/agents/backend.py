@@ -79,7 +79,7 @@ class AgentBackend:
 
     def _priced(self, usage: Usage, served: str | None) -> Usage:
         cost = usage.cost_usd if is_metered(self._spec) else 0.0
-        if cost is None and self._spec.key_env and usage.input_tokens:
+        if cost is None and usage.input_tokens:
             tokens = (usage.input_tokens, usage.cached_tokens, usage.output_tokens)
             cost = prices.cost(self._spec, served, *tokens)
         return usage.model_copy(update={"cost_usd": cost})

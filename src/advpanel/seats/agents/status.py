@@ -59,8 +59,12 @@ def on_default_endpoint(spec: SeatSpec) -> bool:
 
 
 def is_metered(spec: SeatSpec) -> bool:
-    """Whether calls are billed by the token: through key_env, or a key that the CLI stores."""
-    return spec.key_env is not None or agent_for(spec).login_is_metered()
+    """Whether calls are billed by the token: through key_env, or a key that a CLI stores."""
+    return spec.key_env is not None or (spec.kind in _AGENTS and agent_for(spec).login_is_metered())
+
+
+def is_subscription(spec: SeatSpec) -> bool:
+    return spec.kind in _AGENTS and not is_metered(spec)
 
 
 def not_found(agent: Agent) -> Failure:
