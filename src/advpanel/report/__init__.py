@@ -11,31 +11,44 @@ if TYPE_CHECKING:
 
     from advpanel.result import Result, RunSummary
 
-__all__ = ["render", "render_runs"]
+__all__ = ["Format", "render", "render_runs"]
+
+Format = Literal["text", "markdown", "json", "sarif"]
 
 
 def render(
     result: Result,
-    format: Literal["text", "markdown", "json"],
+    format: Format,
     *,
     full: bool = False,
     width: int = 80,
     color: bool = False,
 ) -> str:
-    """Write one run's report, ending in a newline. Only text is abridged, unless `full`."""
+    """Write one run's report, ending in a newline.
+
+    Unless `full`, text is abridged, and the Markdown of a review fits a pull request's comment.
+    """
     if format == "json":
         return inert_json(result.model_dump())
+    if format == "sarif":
+        from advpanel.report.sarif import write_sarif
 
+        return write_sarif(result)
+
+    from advpanel.report.markdown import write_comment, write_markdown
     from advpanel.report.outline import outline
+    from advpanel.report.review import review_outline
 
+    if result.review:
+        page = review_outline(result, result.review, full=full)
+    else:
+        page = outline(result, full=full or format == "markdown")
     if format == "markdown":
-        from advpanel.report.markdown import write_markdown
-
-        return write_markdown(outline(result, full=True))
+        return write_comment(page) if result.review and not full else write_markdown(page)
 
     from advpanel.report.text import write_text
 
-    return write_text(outline(result, full=full), width, color)
+    return write_text(page, width, color)
 
 
 def render_runs(

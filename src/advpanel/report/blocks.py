@@ -14,6 +14,13 @@ class Code:
 
 
 @dataclass(frozen=True)
+class Command:
+    """Shell code for the reader to paste. It comes last in its section, at the left margin."""
+
+    text: str
+
+
+@dataclass(frozen=True)
 class Item:
     """A statement, under an optional label, with what supports it."""
 
@@ -21,9 +28,11 @@ class Item:
     text: str = ""
     blocks: Sequence["Block"] = ()
     tone: Tone = "plain"
+    folded: bool = False  # closed until opened, so its label and text must be the report's own
+    spare: bool = False  # the first to go where there is a limit on size
 
 
-Block = Item | Code
+Block = Item | Code | Command
 
 
 @dataclass(frozen=True)
@@ -35,9 +44,11 @@ class Outline:
 
 def optional(label: str, text: str | None, *, unless: Sequence[str | None] = ()) -> list[Item]:
     """One item, or none where the text is empty or only repeats one of `unless`."""
-    if not text or _gist(text) in {"", *(_gist(other) for other in unless if other)}:
-        return []
-    return [Item(label, text)]
+    return [Item(label, text)] if text and not repeats(text, "", *unless) else []
+
+
+def repeats(text: str, *others: str | None) -> bool:
+    return _gist(text) in {_gist(other) for other in others if other is not None}
 
 
 def _gist(text: str) -> str:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from advpanel.report.blocks import Block, Code, Item, Tone, optional
+from advpanel.report.blocks import Block, Code, Item, Tone, optional, repeats
 from advpanel.report.words import aside, evidence, listed, say
 from advpanel.result import AuditEntry, Check, Claim, Conflict, Minority, Position, Result, Side
 
@@ -114,8 +114,11 @@ def minority(result: Result) -> Item:
 
 
 def agreements(result: Result, full: bool) -> Item:
+    """Abridged, one that only repeats the answer is left to the basis of the confidence."""
     items = []
     for each in result.agreements:
+        if not full and repeats(each.text, result.answer, result.conclusion):
+            continue
         label = aside(say(f"strength.{each.strength}"), listed(each.seats))
         blocks = optional(say(f"agreement.why.{each.strength}"), each.why)
         said = [each.text, result.conclusion]

@@ -1,10 +1,15 @@
 """Writes an outline as Markdown, in which other people's text can be nothing but text."""
 
+import html
 import re
 from collections.abc import Iterator
 
-from advpanel.report.blocks import Block, Code, Item, Outline
+from advpanel.report.blocks import Block, Code, Command, Item, Outline
 from advpanel.report.plain import inert, inert_line
+from advpanel.report.words import say
+
+# GitHub takes 65,536 characters. The rest is for the line on cuts, and the poster's own marks.
+COMMENT_BYTES = 64_000
 
 _ASCII_WORD = re.compile(r"[!-~]+")
 # Forges link addresses, mentions and issue numbers even when escaped, but never inside code.
@@ -15,15 +20,51 @@ _KEPT_SPACE = re.compile(r"^ | (?= )|(?<= ) ")
 
 
 def write_markdown(outline: Outline) -> str:
+    return _page(outline, [_section(section, "##") for section in outline.sections])
+
+
+def write_comment(outline: Outline) -> str:
+    """Markdown that fits a comment. Sections with no room are left out whole, and counted."""
+    sections = [_section(section, "###") for section in outline.sections]
+    room = COMMENT_BYTES - len(_page(outline, []).encode())
+    left_out = 0
+    for index, _ in sorted(enumerate(outline.sections), key=lambda pair: pair[1].spare):
+        if (size := len(sections[index].encode()) + 2) <= room:
+            room -= size
+        else:
+            sections[index] = ""
+            left_out += 1
+    if left_out:
+        cut = Item(say("cut"), say("cut.count", count=left_out, total=len(sections)))
+        sections.insert(1, _statement(cut, ""))
+    return _page(outline, sections)
+
+
+def _page(outline: Outline, sections: list[str]) -> str:
     parts = []
     if alert := outline.alert:
         parts.append(_statement(Item(alert.label, inert_line(alert.text)), ""))
         parts += [line for block in alert.blocks for line in _block(block, "")]
-    for section in outline.sections:
-        parts += [f"## {_escape(inert_line(section.label))}", _prose(section.text, "")]
-        parts.append(_body(section))
-    parts += ["---", *(_statement(item, "") for item in outline.footer)]
-    return "\n\n".join(part for part in parts if part) + "\n"
+    parts += sections
+    if outline.footer:
+        parts += ["---", *(_statement(item, "") for item in outline.footer)]
+    return _paragraphs(*parts) + "\n"
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(part for part in parts if part)
+
+
+def _section(section: Item, marker: str) -> str:
+    if section.folded:
+        return _paragraphs(_summary(section), _body(section), "</details>")
+    heading = f"{marker} {_escape(inert_line(section.label))}"
+    return _paragraphs(heading, _prose(section.text, ""), _body(section))
+
+
+def _summary(item: Item) -> str:
+    summary = ": ".join(filter(None, [item.label, item.text]))
+    return f"<details><summary>{html.escape(inert_line(summary), quote=False)}</summary>"
 
 
 def _body(section: Item) -> str:
@@ -34,15 +75,25 @@ def _body(section: Item) -> str:
 
 
 def _block(block: Block, indent: str) -> Iterator[str]:
-    if isinstance(block, Code):
-        text = inert(block.text).strip("\n")
-        fence = _backticks(text, 3)
-        for line in (fence + block.language, *text.split("\n"), fence):
+    if isinstance(block, Command):
+        yield from ["", *_fenced(inert(block.text), "shell")]
+    elif isinstance(block, Code):
+        for line in _fenced(inert(block.text).strip("\n"), block.language):
             yield (indent + line).rstrip()
+    elif block.folded:
+        yield from [f"{indent}- {_summary(block)}", ""]
+        for child in block.blocks:
+            yield from _block(child, indent + "  ")
+        yield from [f"{indent}  </details>", ""]
     elif statement := _statement(block, indent + "  "):
         yield f"{indent}- {statement}"
         for child in block.blocks:
             yield from _block(child, indent + "  ")
+
+
+def _fenced(text: str, language: str) -> list[str]:
+    fence = _backticks(text, 3)
+    return [fence + language, *text.split("\n"), fence]
 
 
 def _statement(item: Item, indent: str) -> str:

@@ -11,22 +11,32 @@ def seats(result: Result, full: bool) -> Item:
     summary = listed([say("tier", tier=tier), say(f"tier.{tier}")]) if tier else say("tier.none")
     items = []
     noted: dict[str, list[str]] = {}
+    first_of: dict[str, Seat] = {}
     for seat in result.panel.seats:
         if full or seat.state != "unused" or seat.error:
-            items.append(_seat(seat))
+            model = _model(seat)
+            first = first_of.setdefault(model, seat)
+            items.append(
+                _seat(seat, model if first is seat else say("seat.same", seat=first.label))
+            )
         for note in dict.fromkeys(seat.notes):
             noted.setdefault(note, []).append(seat.label)
     items += [Item(say("seat.note", seats=listed(labels)), note) for note, labels in noted.items()]
     return Item(say("panel"), summary, items)
 
 
-def _seat(seat: Seat) -> Item:
+def _seat(seat: Seat, model: str) -> Item:
     label = aside(
         seat.label,
         None if seat.role in ("panelist", seat.label) else say(f"role.{seat.role}"),
         seat.replaces and say("seat.replaces", seat=seat.replaces),
         None if seat.state == "ok" else say(f"seat.{seat.state}"),
     )
+    tone: Tone = "plain" if seat.state in ("ok", "unused") else "bad"
+    return Item(label, listed([model, seat.method]), optional("", seat.error), tone)
+
+
+def _model(seat: Seat) -> str:
     if seat.served is None:
         model = aside(seat.requested, say("seat.unconfirmed"))
     elif seat.requested == seat.served or seat.requested.endswith(f":{seat.served}"):
@@ -34,8 +44,7 @@ def _seat(seat: Seat) -> Item:
     else:
         model = aside(seat.served, say("seat.requested", model=seat.requested))
     family = say("seat.family", family=seat.family) if seat.family else say("seat.no_family")
-    tone: Tone = "plain" if seat.state in ("ok", "unused") else "bad"
-    return Item(label, listed([model, family, seat.method]), optional("", seat.error), tone)
+    return listed([model, family])
 
 
 def total(result: Result) -> str:

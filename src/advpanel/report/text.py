@@ -1,6 +1,7 @@
 """Writes an outline for a terminal or a pipe.
 
-Only the report's own labels start at the left margin, so no model can forge a heading.
+Only the report's own labels start at the left margin, so no model can forge a heading. A command
+must start there too, to be pasted, so it stands between two rules that count its lines.
 """
 
 import re
@@ -10,8 +11,9 @@ from dataclasses import dataclass
 from rich.cells import cell_len, chop_cells
 from rich.style import Style
 
-from advpanel.report.blocks import Block, Code, Item, Outline, Tone
+from advpanel.report.blocks import Block, Code, Command, Item, Outline, Tone
 from advpanel.report.plain import inert, inert_line
+from advpanel.report.words import say
 
 MIN_WIDTH = 30
 COLORS: dict[Tone, str] = {"plain": "none", "good": "green", "warning": "yellow", "bad": "red"}
@@ -76,6 +78,9 @@ class _Page:
         if isinstance(block, Code):
             yield from self.code(block, indent)
             return
+        if isinstance(block, Command):
+            yield from self.command(block)
+            return
         inner = indent + "  "
         if block.label:
             yield from self.item(block, indent, _hanging(block, indent), COLORS[block.tone])
@@ -98,6 +103,14 @@ class _Page:
             own, label = line[: len(label)], label[len(line) :].lstrip()
             painted = paint(own, style, self.color) + line[len(own) :]
             yield ((indent if number else margin) + painted).rstrip()
+
+    def command(self, command: Command) -> Iterator[str]:
+        lines = inert(command.text).split("\n")
+        # The rules are shell comments, so copying one by mistake does no harm.
+        size = say(f"count.lines.{min(len(lines), 2)}", count=len(lines))
+        yield paint(f"# --- {size} ".ljust(self.width, "-"), "dim", self.color)
+        yield from lines
+        yield paint("# ".ljust(self.width, "-"), "dim", self.color)
 
     def code(self, code: Code, indent: str) -> Iterator[str]:
         for line in inert(code.text).strip("\n").expandtabs(4).split("\n"):
