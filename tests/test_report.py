@@ -117,6 +117,50 @@ def crowded(t=lambda name: f"x{name}x"):
     )
 
 
+def finding(id, **changes):
+    fields = {"state": "upheld", "severity": "high", "file": "shop/cart.py", "line": 12}
+    fields |= {"quote": "return total / count", "problem": "An empty cart divides by zero."}
+    fields |= {"fix": "Return 0 for it.", "seats": ("A",), "evidence": "argument"}
+    return r.Finding(id=id, **fields | {"why": "It survived attack.", "blocking": True} | changes)
+
+
+def proved(command, output="ZeroDivisionError\n", base_output="0\n", basis="It crashes."):
+    reproduction = r.Reproduction(
+        check="C1", command=command, output=output, base_output=base_output, basis=basis
+    )
+    return {"state": "confirmed", "evidence": "direct", "reproduction": reproduction}
+
+
+def reviewed(*findings, review=(), **changes):
+    fields = {"kind": "change", "target": "1a2b3c4..5d6e7f8", "fail_on": "high", "parts": 1}
+    fields |= {"covered": ("shop/cart.py",), "skipped": (), "diffs": {}}
+    summary = {"answer": None, "conclusion": "All is well.", "checks": (), "findings": findings}
+    summary |= {"confidence": r.Confidence(level=None, basis="")}
+    return simple(review=r.Review(**fields | dict(review)), **summary | changes)
+
+
+def crowded_review(t=lambda name: f"x{name}x", command="python3 - <<'END'\nif 1:\n\tf()\nEND"):
+    """A review with every section, whose free text comes from `t`."""
+
+    def told(id, *names, **changes):
+        return finding(id, **{name: t(id + name) for name in ("file", "problem", *names)} | changes)
+
+    ran = proved(command, t("printed") + "\n." * 9, t("before"), t("intent"))
+    findings = (
+        told("sure", "quote", "fix", "why", **ran),
+        told("moot", state="contested", attacks=("K1",), seen_before=True),
+        told("wrong", "why", state="refuted", blocking=False),
+        told("absent", "why", state="unverified", blocking=False, line=None),
+        told("quiet", dismissed=True, blocking=False),
+    )
+    skipped = r.Skipped(path=t("path"), reason=t("size"), source=False)
+    review = {"target": t("target"), "covered": (t("covered"),), "skipped": (skipped,)}
+    kept = ("status", "status_reason", "conclusion", "panel", "audit", "flags", "notices")
+    asked = crowded(t)
+    shared = {name: getattr(asked, name) for name in kept}
+    return reviewed(*findings, review=review | {"fixed": (told("old"),)}, **shared)
+
+
 def disputed():
     sides = tuple(
         r.Side(seats=(label,), claim=claim, evidence="argument", state="untested")
@@ -203,6 +247,97 @@ def test_only_a_free_run_reads_as_free(cost, shown):
     assert f"cost {shown}" in render(simple(usage=Usage(calls=1, cost_usd=cost)), "text")
 
 
+def test_seats_of_one_model_name_it_once_and_the_answer_is_not_repeated_as_an_agreement():
+    def agreed(text):
+        return r.Agreement(text=text, seats=("A", "B"), argument="", strength="weak", why="")
+
+    panel = r.Panel(
+        tier=3, seats=(seat("A", method="base rates"), seat("B", method="re-execution"))
+    )
+    report = render(simple(panel=panel, agreements=(agreed("42."),)), "text")
+    assert report.count("gpt-5") == 1
+    assert "B: same as A, re-execution" in report
+    assert "Agreements" not in report
+    assert "f is pure" in render(simple(agreements=(agreed("f is pure"),)), "text")
+
+
+def test_a_triaged_follow_up_says_both():
+    reason = "To open the panel: advpanel ask Why"
+    result = simple(status="single", status_reason=reason, triaged=True, follows="0b1c2d3e")
+    report = render(result, "text")
+    assert report.splitlines()[0].endswith(f"--auto, one direct answer, unreviewed: {reason}")
+    assert "Follows up run: 0b1c2d3e" in report
+
+
+@pytest.mark.parametrize("format", ["text", "markdown"])
+def test_a_review_leads_with_its_outcome_and_only_counts_what_was_dismissed(format):
+    result = crowded_review()
+    report = render(result, format)
+    order = ["DEGRADED", "2 findings block (gate: high or worse)", "xtargetx", "xsurefilex:12"]
+    order += ["xprintedx", "xbeforex", "xintentx", "xattackx", "xresponsex", "xwrongwhyx"]
+    order += ["xabsentwhyx", "Dismissed", "xoldproblemx", "xcoveredx", "xsizex", "xnoticex"]
+    assert sorted(order, key=report.index) == order
+    assert not re.search("xquiet|Answer|Confidence", report)
+    assert "xquietproblemx" in render(result, format, full=True)
+
+
+@pytest.mark.parametrize("status", ["degraded", "single", "incomplete", "failed"])
+def test_a_review_that_is_not_whole_reads_as_a_pass_in_no_format(status):
+    result = reviewed(status=status, status_reason="No login.")
+    for format in ("text", "markdown"):
+        report, passed = render(result, format), re.compile("Passed|no finding|All is well")
+        assert status.upper() in report.splitlines()[0]
+        assert "Not a pass" in report
+        assert not passed.search(report)
+        assert len(passed.findall(render(reviewed(), format))) == 3
+    (run,) = json.loads(render(result, "sarif"))["runs"]
+    (invocation,) = run["invocations"]
+    assert "results" not in run
+    assert invocation["executionSuccessful"] is False
+    assert "No login." in invocation["toolExecutionNotifications"][0]["message"]["text"]
+
+
+def test_a_reproduction_can_be_pasted_from_either_format():
+    command = "cat <<'END'\n\tkept \n```\n\n" + "long " * 60 + "\nEND"
+    result = reviewed(finding("f1", **proved(command)))
+    assert f"--\n{command}\n# --" in render(result, "text", width=40, color=False)
+    tokens = MarkdownIt().parse(render(result, "markdown"))
+    assert [token.content for token in tokens if token.info == "shell"] == [command + "\n"]
+    assert "spelled out" not in render(result, "text")
+    assert "spelled out" in render(reviewed(finding("f1", **proved("echo \x1b[2J"))), "text")
+
+
+def test_a_comment_fits_states_its_cut_and_keeps_the_warnings():
+    many = [finding(f"f{n}", problem="長い" * 900, **proved("x" * 70_000)) for n in range(60)]
+    skipped = tuple(r.Skipped(path=f"p{n}", reason="Large.", source=n == 2999) for n in range(3000))
+    result = reviewed(*many, review={"skipped": skipped}, notices=("No sandbox.",))
+    comment = render(result, "markdown")
+    assert 50_000 < len(comment.encode()) < 65_000
+    assert f"{60 - comment.count('### Confirmed')} of 66 sections are left out" in comment
+    for words in ("60 findings block", "(f0)", "p2999", "2980 more", "No sandbox.", "is long"):
+        assert words in comment
+    assert render(result, "markdown", full=True).count("x" * 70_000) == 60
+
+
+def test_sarif_has_what_stands_under_ids_that_do_not_move():
+    def results(result):
+        (run,) = json.loads(render(result, "sarif"))["runs"]
+        assert run["invocations"][0]["executionSuccessful"]
+        return run["results"]
+
+    sure, moot, quiet = results(crowded_review())
+    assert [each["level"] for each in (sure, moot, quiet)] == ["error", "error", "warning"]
+    assert [len(each["suppressions"]) for each in (sure, moot, quiet)] == [0, 0, 1]
+    (moved,) = results(reviewed(finding("sure", file="a b/#.py", line=90, problem="[a](b) {0}")))
+    assert (
+        moved["partialFingerprints"] == sure["partialFingerprints"] != moot["partialFingerprints"]
+    )
+    place = moved["locations"][0]["physicalLocation"]
+    assert (place["artifactLocation"]["uri"], place["region"]["startLine"]) == ("a%20b/%23.py", 90)
+    assert r"\[a\](b) {{0}}" in moved["message"]["text"]
+    assert results(simple()) == results(reviewed()) == []
+
+
 def test_japanese_fills_its_lines_and_none_starts_with_punctuation():
     text = "既定の引数は、一度だけ評価されます。" * 12
     lines = render(simple(answer=text), "text", width=60).split("\n\n")[0].splitlines()
@@ -233,9 +368,24 @@ def assert_printable(report):
     assert not re.search(r"[ \t]$", report, re.MULTILINE)
 
 
-@given(HOSTILE, st.booleans(), st.integers(40, 120))
-def test_model_text_is_inert_in_a_terminal(text, full, width):
-    result = crowded(lambda name: text)
+BOTH_KINDS = pytest.mark.parametrize("crowded", [crowded, crowded_review])
+
+
+@given(HOSTILE, st.sampled_from(["text", "markdown"]))
+def test_a_command_is_inert_and_otherwise_unchanged(text, format):
+    command = f"echo {text} end"
+    report = render(crowded_review(command=command), format)
+    assert f"\n{inert(command)}\n" in report
+    assert_printable(re.sub(r"[ \t]+\n", "\n", report))
+    if format == "markdown":
+        fences = [token.content for token in MarkdownIt().parse(report) if token.info == "shell"]
+        assert fences == [inert(command) + "\n"]
+
+
+@BOTH_KINDS
+@given(text=HOSTILE, full=st.booleans(), width=st.integers(40, 120))
+def test_model_text_is_inert_in_a_terminal(crowded, text, full, width):
+    result = crowded(lambda name: text).model_copy(update={"follows": text})
     report = render(result, "text", full=full, width=width)
     assert_printable(report)
     assert "\nConfidence: forged" not in report
@@ -245,8 +395,9 @@ def test_model_text_is_inert_in_a_terminal(text, full, width):
     assert COLOR.sub("", colored) == report
 
 
-@given(HOSTILE)
-def test_model_text_is_inert_in_markdown(text):
+@BOTH_KINDS
+@given(text=HOSTILE)
+def test_model_text_is_inert_in_markdown(crowded, text):
     def parse(report):
         tokens = MarkdownIt().enable(["table", "strikethrough"]).parse(report)
         spans = [span for token in tokens for span in token.children or ()]
@@ -264,8 +415,10 @@ def test_model_text_is_inert_in_markdown(text):
     assert "".join(inert(text + "conclusion").split()) in shown
 
 
-@given(HOSTILE)
-def test_json_is_printable_and_reads_back(text):
+@BOTH_KINDS
+@given(text=HOSTILE)
+def test_json_is_printable_and_reads_back(crowded, text):
+    assert_printable(render(crowded(lambda name: text), "sarif"))
     report = render(crowded(lambda name: text), "json")
     assert_printable(report)
     whole = re.sub("[\ud800-\udfff]", "\ufffd", text)
