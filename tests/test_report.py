@@ -258,6 +258,8 @@ def test_seats_of_one_model_name_it_once_and_the_answer_is_not_repeated_as_an_ag
     assert report.count("gpt-5") == 1
     assert "B: same as A, re-execution" in report
     assert "Agreements" not in report
+    hosted = r.Panel(tier=3, seats=(seat("A", requested="compat:gpt-5@http://host/v1"),))
+    assert render(simple(panel=hosted), "text").count("gpt-5") == 1
     assert "f is pure" in render(simple(agreements=(agreed("f is pure"),)), "text")
 
 

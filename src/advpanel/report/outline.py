@@ -46,9 +46,11 @@ def _answer(result: Result) -> Item:
 
 
 def _confidence(result: Result) -> Item:
+    if result.status == "failed":
+        return Item(say("confidence"))
     confidence = result.confidence
     basis = optional("", confidence.basis, unless=[result.status_reason, result.conclusion])
-    if confidence.level is None or result.status in ("single", "failed"):
+    if confidence.level is None or result.status == "single":
         return Item(say("confidence"), say("level.none"), basis, "warning")
     provisional = result.status == "incomplete"
     level = aside(

@@ -1,5 +1,7 @@
 """The sections on who really sat, and what it cost."""
 
+import re
+
 from advpanel.report.blocks import Item, Tone, optional
 from advpanel.report.words import aside, listed, say
 from advpanel.result import Result, Seat
@@ -39,7 +41,7 @@ def _seat(seat: Seat, model: str) -> Item:
 def _model(seat: Seat) -> str:
     if seat.served is None:
         model = aside(seat.requested, say("seat.unconfirmed"))
-    elif seat.requested == seat.served or seat.requested.endswith(f":{seat.served}"):
+    elif re.search(rf"(^|:){re.escape(seat.served)}($|[@+])", seat.requested):
         model = seat.requested
     else:
         model = aside(seat.served, say("seat.requested", model=seat.requested))
