@@ -5,6 +5,9 @@ from pathlib import Path
 
 from advpanel.errors import UsageError
 
+MOST_BYTES = 20 * 2**20
+MOST_PARSED_BYTES = 64 * 2**20
+
 
 def decode(data: bytes, name: str) -> str:
     """Return the text with its line ends made plain, or refuse data that is not text."""
@@ -24,5 +27,18 @@ def read_bytes(path: Path, limit: int) -> bytes:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > limit:
-        raise UsageError(f"{path} is larger than the limit of {limit // 2**20} MB.")
+        raise UsageError(f"{path} is larger than the limit of {megabytes(limit)}.")
     return data
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 2**20:.3g} MB"
+
+
+def lines_of(text: str) -> list[str]:
+    """Lines as git and editors count them: `splitlines` also breaks at a form feed."""
+    return text.removesuffix("\n").split("\n") if text else []
+
+
+def size_of(text: str) -> int:
+    return len(text.encode(errors="replace"))

@@ -33,7 +33,7 @@ class Brief(Record):
 def write_brief(question: str, options: Options) -> Brief:
     if not question.strip():
         raise UsageError("The question is empty.")
-    files = read_files(options.files)
+    files = read_files(options.files).files
     if sum(map(len, [question, options.context, *files.values()])) > MOST_BYTES:
         raise UsageError(f"The question and material pass the limit of {MOST_BYTES // 2**20} MB.")
     return Brief(
