@@ -1,11 +1,13 @@
 """Reading whole files and folders, and deciding what is left out."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from advpanel.errors import UsageError
 from advpanel.material import kinds
 from advpanel.material.documents import document_text, is_document
+from advpanel.material.git import SUBMODULE
 from advpanel.material.project import Project
 from advpanel.material.secrets import mask
 from advpanel.material.text import (
@@ -18,11 +20,19 @@ from advpanel.material.text import (
 )
 from advpanel.result import Skipped
 
+MOST_SOURCE_BYTES = 2**20
+MOST_DATA_BYTES = 2**18
+
 _SNIFF_BYTES = 8000
 
 
+def shown(path: str) -> str:
+    """A path that can be stored and sent, even if its bytes are not UTF-8."""
+    return mask(path.encode(errors="backslashreplace").decode())
+
+
 def skip(path: str, reason: str, source: bool = False) -> Skipped:
-    return Skipped(path=mask(path), reason=reason, source=source)
+    return Skipped(path=shown(path), reason=reason, source=source)
 
 
 def read_file(path: Path) -> str:
@@ -40,7 +50,7 @@ def read_member(project: Project, path: str) -> str | Skipped:
         return skip(path, kinds.PRIVATE)
     size = project.size_on_disk(path)
     if size is None:
-        return not_a_file(project, path)
+        return not_a_file(path, is_folder=project.mode_on_disk(path) == SUBMODULE)
     try:
         if is_document(path):
             return read_file(project.root / path)
@@ -57,11 +67,23 @@ def read_member(project: Project, path: str) -> str | Skipped:
         return skip(path, str(error).removeprefix(f"{project.root / path} ").rstrip("."), True)
 
 
-def not_a_file(project: Project, path: str) -> Skipped:
-    place = project.root / path
-    if place.is_symlink() or not place.is_dir():
-        return skip(path, "a link or special file, which is not followed")
-    return skip(path, "a submodule, nested repository or closed folder")
+def not_a_file(path: str, is_folder: bool) -> Skipped:
+    if is_folder:
+        return skip(path.rstrip("/"), "a submodule or nested repository")
+    return skip(path, "a link or special file, which is not followed")
+
+
+def oversized(project: Project, path: str, size: int) -> Skipped | None:
+    """Why a file is left out of a review without being read, if it is."""
+    if kinds.is_media(path):
+        return skip(path, "binary")
+    if size <= (MOST_DATA_BYTES if kinds.is_data(path) else MOST_SOURCE_BYTES):
+        return None
+    if project.size_on_disk(path) is not None and not kinds.is_code(path):
+        with suppress(OSError), (project.root / path).open("rb") as file:
+            if is_binary(file.read(_SNIFF_BYTES)):
+                return skip(path, "binary")
+    return too_large(path, size)
 
 
 def too_large(path: str, size: int) -> Skipped:

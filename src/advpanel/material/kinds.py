@@ -8,7 +8,7 @@ IGNORED = "ignored by git"
 
 _PRIVATE = re.compile(
     r"(^|/)(\.env([.\-_][^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars|[._]netrc|\.pgpass|\.pypirc"
-    r"|\.git-credentials|\.aws/credentials|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
+    r"|\.git-credentials|\.aws/credentials|\.ssh/.*|id_(rsa|dsa|ecdsa|ed25519)(_sk)?"
     r"|[^/]*\.(pem|key|p8|p12|pfx|ppk|jks|keystore))\Z",
     re.IGNORECASE,
 )
@@ -21,6 +21,11 @@ _LOCK = re.compile(
 )
 _GENERATED = re.compile(r"(\.min\.(js|css)|\.(js|css)\.map|_pb2(_grpc)?\.pyi?|\.pb\.(go|cc|h))\Z")
 _DATA = re.compile(r"\.(csv|tsv|json|jsonl|ndjson|geojson|xml|svg|log|snap|dat|har)\Z", re.I)
+_MEDIA = re.compile(
+    r"\.(png|jpe?g|gif|webp|ico|mp[34]|mov|wav|woff2?|[ot]tf|zip|t?gz|jar|whl|so|dll|exe|wasm"
+    r"|xlsx|pptx|parquet|sqlite3?|safetensors|onnx|np[yz]|pkl)\Z",
+    re.IGNORECASE,
+)
 _PROSE = re.compile(r"\.(md|markdown|mdx|rst|adoc|txt|text|tex|pdf|docx)\Z", re.I)
 _NOT_PROSE = re.compile(r"(CMakeLists|requirements[^/]*|constraints)\.txt\Z")
 _CODE = re.compile(
@@ -50,6 +55,10 @@ def why_not_reviewed(path: str) -> str | None:
 
 def is_data(path: str) -> bool:
     return _DATA.search(path) is not None
+
+
+def is_media(path: str) -> bool:
+    return _MEDIA.search(path) is not None
 
 
 def is_code(path: str) -> bool:

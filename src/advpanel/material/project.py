@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from advpanel.errors import UsageError
 from advpanel.material import kinds
 from advpanel.material.git import LINK, SUBMODULE, Entry, Repository, find_repository
 
@@ -70,22 +71,37 @@ class Project:
         self._is_real.pop(path.rpartition("/")[0], None)  # it may have become a link since
         try:
             return None if self.size_on_disk(path) is None else (self.root / path).read_bytes()
-        except OSError:
+        except (OSError, UsageError):
             return None
 
     def size_on_disk(self, path: str) -> int | None:
         """None unless this is a regular file, reached through no link."""
+        status = self._status(path)
+        return status.st_size if status and stat.S_ISREG(status.st_mode) else None
+
+    def mode_on_disk(self, path: str) -> str | None:
+        """The mode that git would record, where anything special counts as a link."""
+        status = self._status(path)
+        if status is None:
+            return None
+        if stat.S_ISREG(status.st_mode):
+            return "100755" if status.st_mode & stat.S_IXUSR else "100644"
+        if stat.S_ISDIR(status.st_mode):
+            return SUBMODULE if os.path.lexists(self.root / path / ".git") else None
+        return LINK
+
+    def _status(self, path: str) -> os.stat_result | None:
         folder = path.rpartition("/")[0]
         if folder not in self._is_real:
-            real = os.path.realpath(self.root / folder)
-            self._is_real[folder] = real == str(self.root / folder) and kinds.is_inside(
-                f"{folder or '.'}/_"
-            )
+            place = self.root / folder
+            is_inside = not folder or kinds.is_inside(folder)
+            self._is_real[folder] = is_inside and os.path.realpath(place) == str(place)
         try:
-            status = os.lstat(f"{self.root}/{path}")
-        except OSError:
+            return os.lstat(f"{self.root}/{path}") if self._is_real[folder] else None
+        except (FileNotFoundError, NotADirectoryError):
             return None
-        return status.st_size if self._is_real[folder] and stat.S_ISREG(status.st_mode) else None
+        except OSError as error:
+            raise UsageError(f"Cannot read {self.root / path}: {error.strerror}.") from error
 
     @cached_property
     def _index(self) -> dict[str, Entry]:
@@ -117,9 +133,8 @@ def _walk(
         if any(e.name == ".gitignore" and e.is_file(follow_symlinks=False) for e in entries):
             lines = (root / folder / ".gitignore").read_text("utf-8-sig", "replace").splitlines()
             rules = [(folder, GitIgnoreSpec.from_lines(lines)), *rules]
-    except (OSError, ValueError):
-        yield folder, True
-        return
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read {root / folder}: {error}.") from error
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
         name = folder + entry.name + "/" * is_folder

@@ -23,7 +23,7 @@ def mask(text: str) -> str:
     text = text.encode(errors="replace").decode()
     for name, value in os.environ.items():
         if len(value) >= 12 and _SECRET_VARIABLE.search(name):
-            text = text.replace(value, MASK)
+            text = text.replace(value, MASK + "\n" * value.count("\n"))
     if not _COULD_BE_SECRET.search(text):
         return text
     data = text.encode()
@@ -35,9 +35,10 @@ def mask(text: str) -> str:
     kept, end = [], 0
     for start, stop in spans:
         if start >= end:
-            kept.append(data[end:start])
+            kept += [data[end:start], MASK.encode()]
+        kept.append(b"\n" * data.count(b"\n", max(start, end), stop))
         end = max(end, stop)
-    return MASK.join(piece.decode(errors="replace") for piece in [*kept, data[end:]])
+    return b"".join([*kept, data[end:]]).decode(errors="replace")
 
 
 @cache

@@ -42,3 +42,8 @@ def lines_of(text: str) -> list[str]:
 
 def size_of(text: str) -> int:
     return len(text.encode(errors="replace"))
+
+
+def numbered(number: int | None, line: str, mark: str = " ") -> str:
+    """A line as seats are shown it. A removed line has no number."""
+    return f"{number or '':>4} {mark} {line}\n"
