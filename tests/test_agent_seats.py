@@ -475,7 +475,7 @@ def test_another_endpoint_is_noticed(kind, name, content):
     assert not agents.on_default_endpoint(spec_of(kind))
 
 
-@pytest.mark.parametrize(("status", "fix"), [(0, ""), (1, "run `codex login`")])
+@pytest.mark.parametrize(("status", "fix"), [(0, ""), (1, "Run `codex login`.")])
 def test_inspection_asks_the_cli_about_a_login_in_a_keyring(status, fix):
     write(".codex/config.toml", 'cli_auth_credentials_store = "keyring"')
     code = f"sys.exit({status} if 'status' in sys.argv else 0)"

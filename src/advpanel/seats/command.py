@@ -7,7 +7,7 @@ from advpanel.seats.agents.launch import run_seat, scratch_folder
 from advpanel.seats.agents.transcript import flatten
 from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
 
-_REMEDY = "check that the command reads a prompt on standard input, prints a reply and exits 0"
+_REMEDY = "Check that the command reads a prompt on standard input, prints a reply and exits 0."
 
 
 class CommandBackend:

@@ -95,7 +95,7 @@ def _configured(text: str, config: Config) -> SeatSpec:
 def _installed(spec: SeatSpec) -> SeatSpec:
     if spec.kind in AGENT_CLIS and locate(spec) is None:
         missing = not_found(agent_for(spec))
-        raise UsageError(f"There is {missing.detail}: {missing.remedy}.")
+        raise UsageError(f"There is {missing.detail}. {missing.remedy}")
     return spec
 
 

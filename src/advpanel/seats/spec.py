@@ -216,8 +216,9 @@ def _argv(command: str, folder: Path) -> tuple[str, ...]:
     is_path = Path(program).name != program
     found = shutil.which(_absolute(program, folder) if is_path else program)
     if found is None:
-        where = _absolute(program, folder) if is_path else f"PATH ({os.environ.get('PATH', '')})"
-        raise UsageError(f"The cmd seat's program {program!r} is not an executable in {where!r}.")
+        on_path = f"on PATH ({os.environ.get('PATH', '')})"
+        where = f"at {_absolute(program, folder)!r}" if is_path else on_path
+        raise UsageError(f"The cmd seat's program {program!r} is not an executable {where}.")
     return (_absolute(found, Path()), *(_pin(word, folder) for word in arguments))
 
 

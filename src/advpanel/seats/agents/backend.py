@@ -23,14 +23,14 @@ _NEUTRAL_SYSTEM = "Answer the user."
 _NOTICE_CHARACTERS = 200
 _CUT_REPORT = re.compile(r'\{\s*"(type|session_id|response)"')
 _REMEDIES: dict[Cause, str] = {
-    "quota": "wait for the limit to reset, or seat another model",
-    "model": "name a model that this login can use, as in {kind}:MODEL",
-    "context": "send less material, or seat a model with a larger context",
-    "rate_limit": "try again later, or lower the seat's concurrency",
-    "server": "try again later, or seat another model",
-    "connection": "check the network, and any proxy or base URL",
-    "timeout": "try again later",
-    "unusable": "check that `{kind}` answers a question when you run it yourself",
+    "quota": "Wait for the limit to reset, or seat another model.",
+    "model": "Name a model that this login can use, as in {kind}:MODEL.",
+    "context": "Send less material, or seat a model with a larger context.",
+    "rate_limit": "Try again later, or lower the seat's concurrency.",
+    "server": "Try again later, or seat another model.",
+    "connection": "Check the network, and any proxy or base URL.",
+    "timeout": "Try again later.",
+    "unusable": "Check that `{kind}` answers a question when you run it yourself.",
 }
 
 
@@ -89,7 +89,7 @@ class AgentBackend:
             return update_advice(self._agent)
         if cause == "auth":
             key_env = self._spec.key_env
-            return f"check the key in {key_env}" if key_env else self._agent.how_to_log_in
+            return f"Check the key in {key_env}." if key_env else self._agent.how_to_log_in
         return _REMEDIES[cause].format(kind=self._spec.kind)
 
 

@@ -38,7 +38,7 @@ _CLOUDS = ("CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE
 class Claude(Agent):
     package = "@anthropic-ai/claude-code"
     tested_version = "2.1.358"
-    how_to_log_in = "run `claude auth login`"
+    how_to_log_in = "Run `claude auth login`."
     status_args = ("auth", "status")
 
     def variables(self) -> list[str]:
@@ -71,7 +71,7 @@ class Claude(Agent):
         return Failure(
             cause="auth",
             detail=f"{_BASE_URL} names a gateway that has a token of its own",
-            remedy=f'set key_env = "{_GATEWAY_TOKEN}" for this seat, or unset {_BASE_URL}',
+            remedy=f'Set key_env = "{_GATEWAY_TOKEN}" for this seat, or unset {_BASE_URL}.',
         )
 
     def prepare(self, folder: Path, system_file: Path, text: str) -> Call:

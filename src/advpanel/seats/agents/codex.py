@@ -57,7 +57,7 @@ _SKILL_DEPTH = 7
 class Codex(Agent):
     package = "@openai/codex"
     tested_version = "0.177.4"
-    how_to_log_in = "run `codex login`"
+    how_to_log_in = "Run `codex login`."
     status_args = ("login", "status")
 
     def __init__(self, spec: SeatSpec) -> None:
@@ -93,7 +93,7 @@ class Codex(Agent):
     def objection(self) -> Failure | None:
         if self._config_error is None:
             return None
-        return Failure(cause="launch", detail=self._config_error, remedy="correct that file")
+        return Failure(cause="launch", detail=self._config_error, remedy="Correct that file.")
 
     def prepare(self, folder: Path, system_file: Path, text: str) -> Call:
         args = [*_ARGS, *option("-m", self.spec.model)]

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping
 
 from advpanel.seats.base import Cause, Failure
+from advpanel.seats.causes import CAUSE_OF_STATUS, first_match
 
 _DETAIL_CHARACTERS = 400
 _LAST_LINES = 12
@@ -20,15 +20,6 @@ _NARROW_WORDS: dict[Cause, str] = {
     r"|credit balance|hit your .{0,20}limit",
     "auth": r"api.key.(not valid|invalid)|IneligibleTier",
 }
-_STATUSES: dict[int, Cause] = {
-    401: "auth",
-    402: "quota",
-    403: "auth",
-    404: "model",
-    408: "timeout",
-    413: "context",
-    429: "rate_limit",
-}
 _BROAD_WORDS: dict[Cause, str] = {
     "launch": r"(unknown|unexpected|unrecognized) (option|argument|feature|configuration)"
     r"|trusted directory",
@@ -42,13 +33,8 @@ _BROAD_WORDS: dict[Cause, str] = {
 
 
 def cause_of(words: str, status: int | None = None) -> Cause | None:
-    by_status = _STATUSES.get(status or 0, "server" if (status or 0) >= 500 else None)
-    return _first_match(_NARROW_WORDS, words) or by_status or _first_match(_BROAD_WORDS, words)
-
-
-def _first_match(patterns: Mapping[Cause, str], words: str) -> Cause | None:
-    matches = (cause for cause, pattern in patterns.items() if re.search(pattern, words, re.I))
-    return next(matches, None)
+    by_status = CAUSE_OF_STATUS.get(status or 0, "server" if (status or 0) >= 500 else None)
+    return first_match(_NARROW_WORDS, words) or by_status or first_match(_BROAD_WORDS, words)
 
 
 def exit_failure(exit_code: int | None, stderr: str, stdout: str = "") -> Failure:

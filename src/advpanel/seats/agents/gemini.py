@@ -49,7 +49,7 @@ _LOGIN_LINE = re.compile(r"^(?:export )?(?:GEMINI_API_KEY|GOOGLE_\w+)\s*=.*", re
 class Gemini(Agent):
     package = "@google/gemini-cli"
     tested_version = "0.72.0"
-    how_to_log_in = 'set key_env = "GEMINI_API_KEY" for this seat, or run `gemini` and log in'
+    how_to_log_in = 'Set key_env = "GEMINI_API_KEY" for this seat, or run `gemini` and log in.'
 
     def variables(self) -> list[str]:
         cloud = ["GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"]

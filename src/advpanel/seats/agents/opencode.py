@@ -44,7 +44,7 @@ _ERRORS: dict[str, Cause] = {
 class OpenCode(Agent):
     package = "opencode-ai"
     tested_version = "1.19.5"
-    how_to_log_in = "run `opencode auth login`"
+    how_to_log_in = "Run `opencode auth login`."
 
     def __init__(self, spec: SeatSpec) -> None:
         super().__init__(spec)
@@ -73,7 +73,7 @@ class OpenCode(Agent):
             return None
         # Left to choose, it may send the prompt to a free hosted model.
         return Failure(
-            cause="model", detail="no model was named", remedy="write opencode:PROVIDER/MODEL"
+            cause="model", detail="no model was named", remedy="Write opencode:PROVIDER/MODEL."
         )
 
     def prepare(self, folder: Path, system_file: Path, text: str) -> Call:
@@ -159,7 +159,7 @@ def _failure(error: Json) -> Failure:
     cause = _ERRORS.get(error["name"]) or cause_of(
         f"{detail} {data.get('responseBody', '')}", data.get("statusCode")
     )
-    remedy = "choose a model that `opencode models` lists" if cause == "model" else ""
+    remedy = "Choose a model that `opencode models` lists." if cause == "model" else ""
     return Failure(cause=cause or "unusable", detail=detail, remedy=remedy)
 
 

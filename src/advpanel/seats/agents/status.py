@@ -73,7 +73,7 @@ def not_found(agent: Agent) -> Failure:
     return Failure(
         cause="launch",
         detail=f"no `{spec.kind}` program {where}",
-        remedy=f"run `npm install -g {agent.package}`, or set `command` to its path in the config",
+        remedy=f"Run `npm install -g {agent.package}`, or set `command` to its path in the config.",
     )
 
 
@@ -81,12 +81,12 @@ def obstacle(agent: Agent) -> Failure | None:
     """What rules out a call to a CLI that is installed."""
     if agent.spec.key_env and not agent.key:
         detail = f"{agent.spec.key_env} is not set"
-        return Failure(cause="auth", detail=detail, remedy="set it, or remove the seat's key_env")
+        return Failure(cause="auth", detail=detail, remedy="Set it, or remove the seat's key_env.")
     return agent.objection()
 
 
 def update_advice(agent: Agent) -> str:
-    return f"run `npm install -g {agent.package}`; version {agent.tested_version} is known to work"
+    return f"Run `npm install -g {agent.package}`; version {agent.tested_version} is known to work."
 
 
 async def inspect(spec: SeatSpec) -> Inspection:

@@ -9,17 +9,9 @@ from typing import Any
 
 from advpanel.seats.api.endpoint import Endpoint, Exchange
 from advpanel.seats.base import Cause, Failure
+from advpanel.seats.causes import CAUSE_OF_STATUS, first_match
 
 _DETAIL_LENGTH = 400
-_CAUSE_OF_STATUS: dict[int, Cause] = {
-    401: "auth",
-    402: "quota",
-    403: "auth",
-    404: "model",
-    408: "timeout",
-    413: "context",
-    429: "rate_limit",
-}
 # Self-hosted servers and routers tell these apart only in words, under a 400 or a 500.
 _CAUSE_OF_WORDS: dict[Cause, str] = {
     "context": r"(exceed|longer|greater|maximum).{0,40}context|context.{0,20}(exceed|overflow)",
@@ -69,7 +61,9 @@ def diagnose(
     if (complained := complaint(exchange)) is None:
         return failure(endpoint, "server", f"a broken reply: {response.text}", transient=True)
     status, message = complained
-    cause = cause or _cause(status, message)
+    cause = (
+        cause or CAUSE_OF_STATUS.get(status) or first_match(_CAUSE_OF_WORDS, message) or "server"
+    )
     return failure(
         endpoint,
         cause,
@@ -97,13 +91,6 @@ def failure(
         transient=transient,
         retry_after=retry_after,
     )
-
-
-def _cause(status: int, message: str) -> Cause:
-    if status in _CAUSE_OF_STATUS:
-        return _CAUSE_OF_STATUS[status]
-    matches = (cause for cause, words in _CAUSE_OF_WORDS.items() if re.search(words, message, re.I))
-    return next(matches, "server")
 
 
 def _message(error: Any) -> str:
