@@ -342,7 +342,7 @@ def test_claude_and_codex_sit_together_by_discovery_alone(machine):
     machine.install("claude")
     machine.install("codex")
     result = machine.panel()
-    assert result["answer"] == "42"
+    assert (result["status"], result["answer"]) == ("complete", "42")
     seats = {
         seat["requested"]: (seat["state"], seat["family"]) for seat in result["panel"]["seats"]
     }

@@ -35,6 +35,7 @@ class Plan(Record):
     bench: tuple[PlannedSeat, ...]
     tier: int  # if every seat serves what is asked of it
     best_tier: int  # if the replies also show each model to be the one intended
+    required_tier: int | None
     least_calls: int
     most_calls: int | None  # before retries; None where the embedded model splits a round in steps
     least_cost_usd: float | None  # None is unknown
@@ -63,6 +64,7 @@ def plan(roster: Roster, options: Options, prompt_characters: int) -> Plan:
         bench=tuple(map(_planned, roster.bench)),
         tier=tier_of([*map(expected, roster.seats), *recorded]),
         best_tier=tier_of([*map(intended, roster.seats), *recorded]),
+        required_tier=options.require_tier,
         least_calls=len(certain),
         most_calls=None if stepped else len(certain + possible),
         least_cost_usd=_cost(certain),
@@ -93,6 +95,8 @@ def describe_panel(plan: Plan) -> str:
     tier = f"{plan.tier} expected ({say(f'tier.{plan.tier}')})"
     if plan.best_tier < plan.tier:
         tier += f", or {plan.best_tier} if the replies show the models to differ"
+    if plan.required_tier and plan.required_tier < plan.best_tier:
+        tier += f"; that would fail --require-tier {plan.required_tier}"
     return _rows([*rows, ("Tier", tier)])
 
 
@@ -122,7 +126,7 @@ def _seat(seat: PlannedSeat) -> str:
 def _price(plan: Plan) -> str:
     least, most = plan.least_cost_usd, plan.most_cost_usd
     if least is None or most is None:
-        return "unknown, since a model has no listed price"
+        return "unknown, since a seat's price is not known"
     if most == 0:
         return "nothing is billed by the token"
     over = f", which may pass --max-cost {plan.max_cost_usd:g}" if most > plan.max_cost_usd else ""
