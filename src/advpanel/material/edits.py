@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-import unidiff
+from unidiff import errors
+from unidiff import patch as unidiff
 
 from advpanel.errors import UsageError
 from advpanel.material import kinds
@@ -78,7 +79,7 @@ def _tidy(patch: str) -> str:
 def _files(patch: str) -> unidiff.PatchSet:
     try:
         files = unidiff.PatchSet(patch)
-    except (unidiff.UnidiffParseError, ValueError) as error:
+    except (errors.UnidiffParseError, ValueError) as error:
         cause = str(error).partition(":")[0].strip().lower()
         raise UsageError(f"The patch is damaged or cut short: {cause}.") from error
     if not files:

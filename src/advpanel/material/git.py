@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from advpanel.errors import UsageError
 
-LINK, SUBMODULE = "120000", "160000"
+FILES, LINK, SUBMODULE = ("100644", "100755"), "120000", "160000"
 
 _DEADLINE = 120
 _INERT = ("--no-pager", "-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
@@ -93,6 +93,9 @@ class Repository:
         keys = self._names("config", "-z", "--name-only", "--list")
         blanks = [f"--config-env={key}=BLANK" for key in keys if key.startswith("filter.")]
         return set(self._names(*blanks, "ls-files", "-z", "--modified"))
+
+    def trusts_modes(self) -> bool:
+        return self._run("config", "--type=bool", "--default=true", "core.fileMode") == b"true\n"
 
     def sizes(self, blobs: Iterable[str]) -> dict[str, int]:
         rows = self._run("cat-file", "--batch-check", feed=_lines(blobs)).decode().splitlines()

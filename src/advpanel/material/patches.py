@@ -37,7 +37,8 @@ def read_patch(patch: str, project: Project | None) -> Change:
 
 def _in_tree(edits: Sequence[Edit], project: Project, is_applied: bool) -> list[Reviewed]:
     """The change with whole files, or nothing if some part of it does not fit."""
-    present, other = {}, {}
+    present: dict[str, str] = {}
+    other: dict[str, str] = {}
     for edit in edits:
         here, there = (edit.new, edit.old) if is_applied else (edit.old, edit.new)
         if there and there != here and there in project.sizes:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from bisect import bisect_left
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from advpanel.errors import UsageError
 from advpanel.material import kinds
-from advpanel.material.git import LINK, SUBMODULE, Entry, Repository, find_repository
+from advpanel.material.git import FILES, LINK, SUBMODULE, Entry, Repository, find_repository
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -52,16 +53,22 @@ class Project:
         """All that is not ignored, with links, private files and nested repositories."""
         repository = find_repository(self.root)
         if repository is None:
-            return [name for name, is_kept in self._walked if is_kept]
+            return sorted(name for name, is_kept in self._walked if is_kept)
         untracked = [name for name in repository.untracked() if not kinds.installed_folder(name)]
         return self._under_root(repository, [*repository.index(), *untracked])
 
-    @property
+    @cached_property
     def ignored(self) -> list[str]:
         repository = find_repository(self.root)
         if repository is None:
             return [name for name, is_kept in self._walked if not is_kept]
         return self._under_root(repository, repository.ignored())
+
+    def names_within(self, path: str) -> list[str]:
+        """The name of a file, or the names in a folder."""
+        start = bisect_left(self.names, path)
+        alike = self.names[start : bisect_left(self.names, f"{path}0")]  # "0" follows "/"
+        return self.names if path == "." else [n for n in alike if kinds.is_within(n, (path,))]
 
     def read(self, path: str) -> bytes | None:
         if path not in self.sizes:
@@ -106,7 +113,7 @@ class Project:
     @cached_property
     def _index(self) -> dict[str, Entry]:
         entries = Repository(self.root).index().items()
-        return {p: e for p, e in entries if e.blob and e.mode not in (LINK, SUBMODULE)}
+        return {p: e for p, e in entries if e.blob and e.mode in FILES}
 
     @cached_property
     def _unlike_disk(self) -> dict[str, str]:

@@ -52,7 +52,8 @@ def _read_change(repository: Repository, target: Target, paths: list[Path]) -> C
     work = "staged changes" if target.staged else "uncommitted work"
     words = f"{work} on {head[:12]}" if head else f"{work} before the first commit"
     if base and head and target.base is not None:
-        words = f"changes from {base[:12]} (merge base with {shown(target.base)}) to {head[:12]} and {work}"
+        start = f"{base[:12]} (merge base with {shown(target.base)})"
+        words = f"changes from {start} to {head[:12]}, with any {work}"
     return Change(
         kind="change",
         target=words + (f", in {shown(', '.join(within))}" if within else ""),

@@ -91,7 +91,7 @@ def _read(path: Path, projects: dict[Path, Project]) -> Iterator[tuple[Path, str
         yield home / path.relative_to(repository.root), not_a_file(path.name, is_folder=False)
         return
     within = (real.relative_to(home).as_posix(),)
-    names = [n for n in project.names if kinds.is_within(n, within) and project.mode_on_disk(n)]
+    names = [name for name in project.names_within(*within) if project.mode_on_disk(name)]
     for name in names:
         yield home / name, _read_one(project, name, is_named=name in within)
     if real.is_dir():

@@ -14,7 +14,7 @@ from advpanel.material.folders import (
     skip,
     text_or_skip,
 )
-from advpanel.material.git import LINK, SUBMODULE, Entry, Repository
+from advpanel.material.git import FILES, SUBMODULE, Entry, Repository
 from advpanel.material.project import Project
 from advpanel.material.secrets import mask
 from advpanel.result import Skipped
@@ -54,7 +54,9 @@ def read_differences(
             wanted.append(each)
             check_total(total := total + size)
     blobs = repository.contents(blob for each in wanted for blob in each.blobs)
-    before, after, notes = {}, {}, {}
+    before: dict[str, str] = {}
+    after: dict[str, str] = {}
+    notes = {}
     for each in wanted:
         texts = _texts(each, blobs, project)
         if isinstance(texts, Skipped):
@@ -78,7 +80,7 @@ def _list(
     old, new = repository.tree(base) if base else {}, repository.index()
     if staged and (conflict := next((p for p, entry in new.items() if not entry.blob), None)):
         raise UsageError(f"{shown(conflict)} has a merge conflict. Resolve it and stage it first.")
-    tracked = {*old, *new}
+    tracked, trusts_modes = {*old, *new}, repository.trusts_modes()
     skipped: dict[str, Skipped] = {}
     for path in [] if staged else [*repository.modified(), *repository.untracked()]:
         if not kinds.is_within(path, within):
@@ -86,7 +88,10 @@ def _list(
         if path not in tracked and (folder := kinds.installed_folder(path)):
             skipped[folder] = skip(folder, "installed packages or a cache")
         elif mode := project.mode_on_disk(path):
-            new[path] = Entry(mode, "")
+            is_noise = (
+                not trusts_modes and mode in FILES and path in new and new[path].mode in FILES
+            )
+            new[path] = Entry(new[path].mode if is_noise else mode, "")
         else:
             new.pop(path, None)
     differences = []
@@ -104,7 +109,7 @@ def _sorted_out(
         skipped[each.path] = skip(each.path, reason)
         return []
     # A file that became a link is a deletion, and a link that became a file is a new file.
-    old, new = (None if e and e.mode in (LINK, SUBMODULE) else e for e in (each.old, each.new))
+    old, new = (None if e and e.mode not in FILES else e for e in (each.old, each.new))
     if new != each.new or not (old or new):
         entry = each.new or each.old
         skipped[each.path] = not_a_file(
