@@ -11,11 +11,13 @@ from advpanel.cli.ask import ask, resume
 from advpanel.cli.doctor import doctor
 from advpanel.cli.evaluate import evaluate
 from advpanel.cli.history import runs, show
+from advpanel.cli.install import install
+from advpanel.cli.mcp import mcp
 from advpanel.errors import AdvpanelError, UsageError
 
 
 @click.group(
-    commands=[ask, doctor, evaluate, resume, runs, show],
+    commands=[ask, doctor, evaluate, install, mcp, resume, runs, show],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="advpanel")
