@@ -118,7 +118,8 @@ def test_a_folder_is_its_text_files(tmp_path, monkeypatch):
 
 class Site(BaseHTTPRequestHandler):
     def do_GET(self):
-        page = "<title>Café</title><script>no()</script><p>One\n <b>two</b> &amp; three<pre> a\n  b</pre>"
+        page = "<title>Café</title><script>no()</script><p>One\n <b>two</b> &amp; three"
+        page += "<pre> a\n  b</pre>"
         routes = {
             "/page": lambda: (
                 200,

@@ -41,7 +41,8 @@ _UNLIKE_WORDS = re.compile(
     r"[A-Za-z0-9]{16}|\d[A-Za-z]|[a-z][A-Z][a-z]?[A-Z0-9]|[A-Z]{2}[a-z]|\d{9}"
 )
 _LOGIN = re.compile(
-    r"://[^\s/]{1,200}@|(?:passw|pwd|secret)[\w\"' ]{0,20}[=:>]|_secret\"|curl |bundle_|private key-"
+    r"://[^\s/]{1,200}@|(?:passw|pwd|secret)[\w\"' ]{0,20}[=:>]|_secret\""
+    r"|curl|bundle_|private key-"
 )
 
 
@@ -84,7 +85,8 @@ def _is_secret(name: bytes, sign: bytes, is_quoted: bool, value: bytes) -> bool:
         return True
     if is_password and is_quoted and digits:
         return True
-    return is_jumble and digits > 0 and len(value) >= 8 and not _is_name(value)
+    is_odd = (is_jumble and (is_quoted or digits > 0)) or (is_quoted and digits >= 2)
+    return is_odd and len(value) >= 8 and not _is_name(value)
 
 
 def _is_jumble(value: bytes) -> bool:
@@ -96,7 +98,7 @@ def _is_jumble(value: bytes) -> bool:
 
 def _is_name(value: bytes) -> bool:
     """Like `settings.DB_PASSWORD` or `v2_token`, and unlike `k7Qz_9xW2`."""
-    parts = re.split(rb"[._]", value)
+    parts = re.split(rb"[._-]", value)
     return len(parts) > 1 and all(map(_NAME_PART.fullmatch, parts))
 
 
