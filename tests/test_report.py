@@ -291,12 +291,19 @@ def test_a_review_that_is_not_whole_reads_as_a_pass_in_no_format(status):
         assert status.upper() in report.splitlines()[0]
         assert "Not a pass" in report
         assert not passed.search(report)
-        assert len(passed.findall(render(reviewed(), format))) == 3
+        assert len(passed.findall(render(reviewed(), format))) == 2
     (run,) = json.loads(render(result, "sarif"))["runs"]
     (invocation,) = run["invocations"]
     assert "results" not in run
     assert invocation["executionSuccessful"] is False
     assert "No login." in invocation["toolExecutionNotifications"][0]["message"]["text"]
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "sarif"])
+def test_an_unverified_finding_is_told_in_detail_only_if_it_blocks(format):
+    for blocking in (True, False):
+        report = render(reviewed(finding("f1", state="unverified", blocking=blocking)), format)
+        assert ("Return 0 for it." in report) == blocking
 
 
 def test_a_reproduction_can_be_pasted_from_either_format():
@@ -414,7 +421,7 @@ def test_model_text_is_inert_in_markdown(crowded, text):
     prose = " ".join(span.content for span in spans if span.type == "text")
     assert not re.search(r"://|www\.|@", prose)
     shown = "".join("".join(span.content for span in spans).split())
-    assert "".join(inert(text + "conclusion").split()) in shown
+    assert "".join(inert(text + "notice").split()) in shown
 
 
 @BOTH_KINDS

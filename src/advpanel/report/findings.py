@@ -8,6 +8,12 @@ from advpanel.result import AuditEntry, Finding, Reproduction, Result
 # A longer command is left to the full report, since part of one is of no use.
 BRIEF_COMMAND = 6000
 UNFOLDED_LINES = 8
+MARKS = ("blocking", "dismissed", "seen_before")
+
+
+def stands(finding: Finding) -> bool:
+    """One that no other seat examined is unverified, and can still block."""
+    return finding.blocking or finding.state not in ("refuted", "unverified")
 
 
 def place(finding: Finding) -> str:
@@ -35,13 +41,8 @@ def in_brief(finding: Finding, *, why: bool = True) -> Item:
 
 
 def _title(finding: Finding) -> str:
-    marks = {
-        "blocking": finding.blocking,
-        "dismissed": finding.dismissed,
-        "seen_before": finding.seen_before,
-    }
     words = [say(f"state.{finding.state}"), say(f"severity.{finding.severity}")]
-    words += [say(f"finding.{mark}") for mark, holds in marks.items() if holds]
+    words += [say(f"finding.{mark}") for mark in MARKS if getattr(finding, mark)]
     return aside(listed(words), finding.id)
 
 

@@ -16,13 +16,13 @@ def alert(result: Result) -> Item | None:
         key = "status.triaged"
     elif result.review and result.status in ("incomplete", "failed"):
         key += ".review"
-    # Resuming cannot bring in a file that was left out.
-    left_out = result.review and any(skipped.source for skipped in result.review.skipped)
-    resumable = result.status == "incomplete" and not left_out
+    resume = Item(
+        say("resume.review" if result.review else "resume"), f"advpanel resume {result.id}"
+    )
     return Item(
         say(key),
         result.status_reason or "",
-        [Item(say("resume"), f"advpanel resume {result.id}")] if resumable else (),
+        [resume] if result.status == "incomplete" else (),
         "bad" if result.status == "failed" else "warning",
     )
 

@@ -16,7 +16,7 @@ LINES = 20
 def review_outline(result: Result, review: Review, *, full: bool) -> Outline:
     alert = frame.alert(result)
     lead = [outcome(result, review), Item(say(f"target.{review.kind}"), review.target)]
-    lead += [findings.in_detail(each, result, full) for each in result.findings if _stands(each)]
+    lead += [findings.in_detail(each, result, full) for each in result.findings if _is_open(each)]
     lists = [_set_aside(result, "refuted"), _set_aside(result, "unverified")]
     lists += [_dismissed(result, full), _fixed(review), _covered(result, review)]
     limits = [_skipped(review), replace(panel.seats(result, full), folded=not alert)]
@@ -34,7 +34,7 @@ def review_outline(result: Result, review: Review, *, full: bool) -> Outline:
     record = [replace(section, folded=True) for section in record]
     sections = [s for s in (*lead, *lists, *limits, *record) if s.text or s.blocks]
     footer = frame.footer(result, full)
-    if any(_stands(finding) for finding in result.findings):
+    if any(_is_open(finding) for finding in result.findings):
         footer.insert(0, Item(say("dismiss"), "advpanel dismiss ID"))
     return Outline(alert, sections, footer)
 
@@ -47,10 +47,9 @@ def outcome(result: Result, review: Review) -> Item:
     if not is_whole(result):
         so_far = optional(say("outcome.so_far"), blocking) if count else ()
         return Item(say("outcome.open"), say(f"outcome.{result.status}"), so_far, "bad")
-    conclusion = optional("", result.conclusion, unless=[result.status_reason])
     if count:
-        return Item(say("outcome.blocked"), blocking, conclusion, "bad")
-    return Item(say("outcome.passed"), blocking, conclusion, "good")
+        return Item(say("outcome.blocked"), blocking, tone="bad")
+    return Item(say("outcome.passed"), blocking, tone="good")
 
 
 def is_whole(result: Result) -> bool:
@@ -58,13 +57,14 @@ def is_whole(result: Result) -> bool:
     return result.status in ("complete", "degraded") and result.exit_code in (0, 1)
 
 
-def _stands(finding: Finding) -> bool:
-    return finding.state not in ("refuted", "unverified") and not finding.dismissed
+def _is_open(finding: Finding) -> bool:
+    return findings.stands(finding) and not finding.dismissed
 
 
 def _set_aside(result: Result, state: str) -> Item:
-    chosen = [each for each in result.findings if each.state == state and not each.dismissed]
-    label = aside(say(f"findings.{state}"), str(len(chosen)))
+    brief = [each for each in result.findings if not (findings.stands(each) or each.dismissed)]
+    chosen = [each for each in brief if each.state == state]
+    label = aside(say(f"state.{state}"), str(len(chosen)))
     return Item(label, blocks=[findings.in_brief(each) for each in chosen], folded=True)
 
 

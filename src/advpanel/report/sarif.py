@@ -37,8 +37,8 @@ def write_sarif(result: Result) -> str:
         "invocations": [invocation],
         "properties": {"run": result.id, "status": result.status},
     }
-    # Code scanning raises an alert for each result, so what was refuted or unverified stays out.
-    standing = [each for each in result.findings if each.state not in ("refuted", "unverified")]
+    # Code scanning raises an alert for each result, so only what stands is one.
+    standing = [each for each in result.findings if findings.stands(each)]
     # An empty list says that nothing was found, and no list that the tool could not tell.
     if standing or is_whole(result) or not result.review:
         run["results"] = [_result(finding, result) for finding in standing]
