@@ -43,18 +43,18 @@ class Plan(Record):
     max_cost_usd: float
 
 
-def plan(roster: Roster, options: Options, prompt_characters: int) -> Plan:
-    """`prompt_characters` counts the question, its context and its material."""
+def plan(roster: Roster, options: Options, *part_characters: int) -> Plan:
+    """Each of `part_characters` is the size of one brief: a large review has several."""
     speakers = (*roster.seats, *roster.critics)
     answers = len(roster.seats) + len(options.recorded)
-    brief = _INSTRUCTIONS + prompt_characters // _CHARACTERS_PER_TOKEN
+    briefs = [_INSTRUCTIONS + size // _CHARACTERS_PER_TOKEN for size in part_characters]
     # Each call is a seat and its input tokens. Every round adds its replies to the next prompt.
-    certain = [(seat, brief) for seat in roster.seats]
-    certain += [(seat, brief + answers * _REPLY) for seat in speakers]
+    certain = [(seat, brief) for brief in briefs for seat in roster.seats]
+    certain += [(seat, brief + answers * _REPLY) for brief in briefs for seat in speakers]
     repliers = () if options.quick else roster.seats
     judges = (roster.facilitator,) if roster.facilitator else speakers[:_MOST_RULINGS]
-    possible = [(seat, brief + 2 * answers * _REPLY) for seat in repliers]
-    possible += [(seat, brief + 3 * answers * _REPLY) for seat in judges]
+    possible = [(seat, brief + 2 * answers * _REPLY) for brief in briefs for seat in repliers]
+    possible += [(seat, brief + 3 * answers * _REPLY) for brief in briefs for seat in judges]
     stepped = any(seat.kind == "local" for seat, _ in certain + possible)
     recorded = [identify(None, answer.model) for answer in options.recorded]
     return Plan(

@@ -10,7 +10,7 @@ from advpanel.engine import Engine
 from advpanel.errors import AdvpanelError, UsageError
 from advpanel.events import Listener
 from advpanel.options import Options
-from advpanel.protocol.request import bounds
+from advpanel.protocol.preparation import bounds
 from advpanel.result import Result
 from advpanel.seats.base import Usage
 from advpanel.study.cases import Case, read_cases
