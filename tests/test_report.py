@@ -306,6 +306,12 @@ def test_an_unverified_finding_is_told_in_detail_only_if_it_blocks(format):
         assert ("Return 0 for it." in report) == blocking
 
 
+def test_a_finding_without_proof_says_why_its_check_gave_none():
+    tried = check("C1", evidence="inconclusive", why="It could not import shop.")
+    report = render(reviewed(finding("f1", checks=("C1",)), checks=(tried,)), "text")
+    assert "C1 (inconclusive check): It could not import shop." in report
+
+
 def test_a_reproduction_can_be_pasted_from_either_format():
     command = "cat <<'END'\n\tkept \n```\n\n" + "long " * 60 + "\nEND"
     result = reviewed(finding("f1", **proved(command)))

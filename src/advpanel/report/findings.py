@@ -25,8 +25,11 @@ def in_detail(finding: Finding, result: Result, full: bool) -> Item:
     blocks += optional(say("finding.problem"), finding.problem)
     blocks += optional(say("finding.fix"), finding.fix)
     blocks += optional(say("finding.why", state=say(f"state.{finding.state}").lower()), finding.why)
-    grounds = evidence(finding.evidence, *finding.checks)
-    blocks.append(Item(say("finding.seats"), aside(listed(finding.seats), grounds)))
+    blocks.append(Item(say("finding.seats"), listed(sorted(finding.seats))))
+    if not finding.reproduction:
+        # A reader wants to know why a check that was tried proved nothing.
+        tried = [check for check in result.checks if check.id in finding.checks]
+        blocks += [Item(aside(each.id, evidence(each.evidence)), each.why) for each in tried]
     if finding.state == "contested":
         blocks += objections(finding, result)
     if finding.reproduction:

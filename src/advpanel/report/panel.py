@@ -14,7 +14,7 @@ def seats(result: Result, full: bool) -> Item:
     items = []
     noted: dict[str, list[str]] = {}
     first_of: dict[str, Seat] = {}
-    for seat in result.panel.seats:
+    for seat in sorted(result.panel.seats, key=lambda seat: seat.label):
         if full or seat.state != "unused" or seat.error:
             model = _model(seat)
             first = first_of.setdefault(model, seat)

@@ -66,7 +66,7 @@ def _result(finding: Finding, result: Result) -> Json:
 
 
 def _notifications(result: Result) -> list[Json]:
-    notes = []
+    notes: list[Json] = []
     if alert := frame.alert(result):
         level = "warning" if is_whole(result) else "error"
         notes.append({"level": level, "message": _message(f"{alert.label}: {alert.text}")})
