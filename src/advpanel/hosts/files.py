@@ -23,7 +23,7 @@ class TextFile:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with explained("read", path):
+        with _explained("read", path):
             data = path.read_bytes() if path.exists() else b""
         try:
             text = data.decode()
@@ -36,7 +36,7 @@ class TextFile:
 
     def write(self, text: str) -> None:
         """The host never sees half a file. A new file is readable by its owner only."""
-        with explained("write", self.path):
+        with _explained("write", self.path):
             target = self.path.resolve()
             target.parent.mkdir(parents=True, exist_ok=True)
             if target.exists() and not os.access(target, os.W_OK):
@@ -52,9 +52,20 @@ class TextFile:
                     shutil.copymode(target, draft)
                 draft.replace(target)
 
+    def remove(self) -> None:
+        """Remove the file, and its folder unless that holds something else."""
+        folder = self.path.parent
+        with _explained("remove", self.path):
+            if folder.is_symlink():  # what it points to may serve another host too
+                folder.unlink()
+                return
+            self.path.unlink()
+            if not any(folder.iterdir()):
+                folder.rmdir()
+
 
 @contextmanager
-def explained(verb: str, path: Path) -> Iterator[None]:
+def _explained(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:

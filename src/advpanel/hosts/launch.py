@@ -8,7 +8,7 @@ from typing import Self
 
 from advpanel.config import AGENT_CLIS, Config, load_config
 from advpanel.options import Options
-from advpanel.protocol.request import bounds
+from advpanel.protocol.preparation import bounds
 from advpanel.seats.agents.launch import _INHERITED, SEAT_VARIABLE
 from advpanel.seats.agents.status import agent_for
 from advpanel.seats.base import SeatSpec

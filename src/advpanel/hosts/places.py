@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ Json = dict[str, Any]
 
 NAME = "advpanel"
 
-# What Gemini CLI holds back from a server unless its settings name it.
+# What Gemini CLI holds back from a server unless it is declared.
 _WITHHELD = re.compile(r"KEY|TOKEN|CREDENTIAL|CERT|PROXY|GOOGLE_CLOUD_PROJECT", re.IGNORECASE)
 
 
@@ -22,7 +23,7 @@ class Host:
     title: str
     skills: Path
     settings: Path
-    servers_key: str
+    servers_key: str | None  # None where the whole file is our entry
     # The fields to set, given those that the entry has now.
     entry: Callable[[Launch, Json], Json]
 
@@ -47,13 +48,18 @@ def _codex() -> Host:
 
 
 def _gemini() -> Host:
-    def entry(launch: Launch, now: Json) -> Json:
-        names = [*launch.keys, *filter(_WITHHELD.search, launch.variables)]
-        references = {name: f"${{{name}:-}}" for name in names}
-        return _command(launch) | {"env": references | table(now, "env")}
+    """An extension: in settings.json, `gemini mcp add` would save each ${KEY} as its value."""
+
+    def entry(launch: Launch, _: Json) -> Json:
+        names = dict.fromkeys([*launch.keys, *filter(_WITHHELD.search, launch.variables)])
+        server = _command(launch) | {"env": {name: f"${{{name}:-}}" for name in names}}
+        declared = [{"name": name, "envVar": name, "sensitive": True} for name in names]
+        about = {"name": NAME, "version": version("advpanel")}
+        return about | {"mcpServers": {NAME: server}, "settings": declared}
 
     home = folder_from("GEMINI_CLI_HOME", Path.home()) / ".gemini"
-    return Host("Gemini CLI", home / "skills", home / "settings.json", "mcpServers", entry)
+    manifest = home / "extensions" / NAME / "gemini-extension.json"
+    return Host("Gemini CLI", home / "skills", manifest, None, entry)
 
 
 def _opencode() -> Host:

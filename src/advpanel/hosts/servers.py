@@ -1,22 +1,46 @@
-"""Our entry among the servers in a host's settings file."""
+"""Our server's entry in a host's settings."""
+
+import json
+from pathlib import Path
 
 from advpanel.errors import UsageError
 from advpanel.hosts import jsonc, toml
 from advpanel.hosts.files import TextFile
 from advpanel.hosts.places import NAME, Host, Json
+from advpanel.seats.agents.agent import parse_settings
 
 
-class Servers:
-    def __init__(self, host: Host) -> None:
-        self._file = TextFile.read(host.settings)
-        self._key = host.servers_key
-        self._format = toml if host.settings.suffix == ".toml" else jsonc
+def read_entry(host: Host) -> "SharedFile | OwnFile":
+    key = host.servers_key
+    return SharedFile(host.settings, key) if key else OwnFile(host.settings)
+
+
+class OwnFile:
+    def __init__(self, path: Path) -> None:
+        self._file = TextFile.read(path)
+        self.entry = parse_settings(self._file.text) if self._file.text else None
+
+    def set(self, fields: Json) -> bool:
+        if fields != self.entry:
+            self._file.write(json.dumps(fields, indent=2, ensure_ascii=False) + "\n")
+        return fields != self.entry
+
+    def remove(self) -> bool:
+        if self.entry is not None:
+            self._file.remove()
+        return self.entry is not None
+
+
+class SharedFile:
+    """Our entry is one of the servers under `key`. All else in the file is the user's."""
+
+    def __init__(self, path: Path, key: str) -> None:
+        self._file, self._key = TextFile.read(path), key
+        self._format = toml if path.suffix == ".toml" else jsonc
         try:
             self._others, self.entry = self._split(self._file.text)
         except (ValueError, RecursionError) as error:
-            raise UsageError(
-                f"Cannot parse {host.settings}: {error}. Nothing was changed."
-            ) from None
+            raise UsageError(f"Cannot parse {path}: {error}. Nothing was changed.") from None
 
     def set(self, fields: Json) -> bool:
         """Whether this changed anything. The entry's other fields stay."""

@@ -5,10 +5,10 @@ from importlib.resources import files
 from pathlib import Path
 
 from advpanel.errors import UsageError
-from advpanel.hosts.files import TextFile, explained
+from advpanel.hosts.files import TextFile
 from advpanel.hosts.launch import Launch
 from advpanel.hosts.places import HOSTS, NAME, Host
-from advpanel.hosts.servers import Servers
+from advpanel.hosts.servers import read_entry
 
 _SKILL = "adversarial-panel/SKILL.md"
 _OUR_MARK = "installed-by: advpanel"
@@ -16,16 +16,17 @@ _OUR_MARK = "installed-by: advpanel"
 
 def install(name: str, max_cost: float | None = None, config: Path | None = None) -> list[str]:
     host = HOSTS[name]()
-    servers, skill = Servers(host), TextFile.read(host.skills / _SKILL)
+    server, skill = read_entry(host), TextFile.read(host.skills / _SKILL)
     if skill.text and _OUR_MARK not in skill.text:
         raise UsageError(
             f"{skill.path} is another skill of the same name. Move it away, and install again. "
             "Nothing was changed."
         )
     launch, changes = Launch.of_this_installation(max_cost, config), []
-    if servers.set(host.entry(launch, servers.entry or {})):
-        verb = "Added" if servers.entry is None else "Updated"
+    if server.set(host.entry(launch, server.entry or {})):
+        verb = "Added" if server.entry is None else "Updated"
         changes += [f"{verb} the {NAME} server in {host.settings}:", f"  {shlex.join(launch.argv)}"]
+        changes.append(f"  It reads these from the host's environment: {', '.join(launch.keys)}")
     packaged = files("advpanel.hosts").joinpath(f"skills/{_SKILL}").read_text(encoding="utf-8")
     if skill.text != packaged:
         skill.write(packaged)
@@ -36,17 +37,10 @@ def install(name: str, max_cost: float | None = None, config: Path | None = None
 def uninstall(name: str) -> list[str]:
     host = HOSTS[name]()
     skill, changes = TextFile.read(host.skills / _SKILL), []
-    if Servers(host).remove():
+    if read_entry(host).remove():
         changes.append(f"Removed the {NAME} server from {host.settings}")
     if _OUR_MARK in skill.text:
-        folder = skill.path.parent
-        with explained("remove", skill.path):
-            if folder.is_symlink():  # what it points to is not this host's to delete
-                folder.unlink()
-            else:
-                skill.path.unlink()
-                if not any(folder.iterdir()):
-                    folder.rmdir()
+        skill.remove()
         changes.append(f"Removed the skill at {skill.path}")
     return _told(host, changes, f"has no {NAME} server or skill")
 

@@ -98,9 +98,10 @@ class Runs:
         if run := self._find(name):
             if not run.task.done():
                 return Running(run.name, run.progress)
-            if not run.task.cancelled():
-                run.task.result()
-            elif run.id is None:
+            if not run.task.cancelled() and (error := run.task.exception()):
+                self._runs.remove(run)  # the cause may pass, so a later call looks afresh
+                raise error
+            if run.id is None:
                 raise UsageError("That run was cancelled before its first call.")
         result = await self._engine.show(run.name if run else name)
         if result.status_reason == _ELSEWHERE:
