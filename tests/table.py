@@ -1,5 +1,6 @@
 """A panel of scripted models behind one loopback server."""
 
+import asyncio
 import contextlib
 from dataclasses import dataclass
 
@@ -64,3 +65,14 @@ def label_of(result, model):
 
 def flags(result):
     return {flag.kind for flag in result.flags}
+
+
+def engine(job):
+    """Do one thing with an engine."""
+
+    async def run():
+        async with advpanel.Engine() as opened:
+            outcome = job(opened)
+            return await outcome if asyncio.iscoroutine(outcome) else outcome
+
+    return asyncio.run(run())

@@ -14,10 +14,10 @@ import pytest
 from fakes import wait_until
 from loopback import Hang, Raw
 from scripted import answer, critique, final, round_of
-from table import CLAUDE, GPT, table
+from table import CLAUDE, GPT, engine, table
 
 import advpanel
-from advpanel import Engine, JournalError, UsageError
+from advpanel import JournalError, UsageError
 
 DISPUTE = {
     "answer": {GPT: answer("41"), CLAUDE: answer("42")},
@@ -25,15 +25,6 @@ DISPUTE = {
     "final": {GPT: partial(final, short="41"), CLAUDE: partial(final, short="42")},
     "synthesis": dict.fromkeys((GPT, CLAUDE), '{"conclusion": []}'),
 }
-
-
-def engine(job):
-    async def run():
-        async with Engine() as opened:
-            outcome = job(opened)
-            return await outcome if asyncio.iscoroutine(outcome) else outcome
-
-    return asyncio.run(run())
 
 
 def stalling_in(round):
@@ -139,3 +130,27 @@ def test_the_history_is_private_and_versioned(clean_environment):
     database.close()
     with pytest.raises(JournalError, match="newer advpanel"):
         engine(lambda e: e.runs())
+
+
+def test_the_history_is_searched_by_question_and_verdict():
+    with table(answer=answer("Ötztal")) as panel:
+        first = panel.ask(question="Where was the 100% intact mummy found?")
+        panel.ask(question="And where is it now?")
+
+    def found(words):
+        return [run.id for run in engine(lambda e: e.runs(search=words))]
+
+    assert found("MUMMY ötz") == found("%") == [first.id]
+    assert (len(found("ÖTZTAL")), found("glacier")) == (2, [])
+
+
+def test_a_forgotten_run_is_gone_from_the_disk(clean_environment):
+    with table(answer={GPT: [answer(position="Marker SECRETIVE. " + "x1 y2 " * 20)]}) as panel:
+        forgotten = panel.ask(question="Marker PRIVATE?")
+        kept = panel.ask()
+    still_open = Engine()
+    assert len(still_open.runs()) == 2
+    assert engine(lambda e: e.forget(forgotten.id)) == forgotten.id
+    for path in (clean_environment / "advpanel").rglob("*.sqlite*"):
+        assert b"marker" not in path.read_bytes().lower()
+    assert engine(lambda e: e.show("last")) == kept
