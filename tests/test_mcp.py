@@ -357,6 +357,25 @@ async def test_review_reads_the_named_folder(models, project):
 
 
 @synchronous
+async def test_a_review_that_could_not_run_is_no_pass(models, project):
+    models.respond = lambda request: Raw(401, {"error": "no key"})
+    async with connected(project) as client:
+        reply = await call(client, "review")
+    assert reply["status"] == "failed"
+    assert "blocking" not in reply["review"]
+
+
+@synchronous
+async def test_a_triaged_answer_is_labelled_unreviewed(models):
+    rating = json.dumps({"stakes": "low", "contested": False, "checkable": False})
+    models.respond = lambda request: rating if "# Triage" in request.last else agreeable(request)
+    async with connected() as client:
+        reply = await call(client, "ask", question=QUESTION, auto=True)
+    assert (reply["status"], reply["triaged"]) == ("single", True)
+    assert "unreviewed" in reply["next"]
+
+
+@synchronous
 async def test_a_follow_up_names_the_earlier_run(models):
     async with connected() as client:
         earlier = await call(client, "ask", question=QUESTION)

@@ -81,7 +81,8 @@ def _review(review: Review, findings: Sequence[Finding]) -> Json:
         "target": review.target,
         "files_reviewed": len(review.covered),
         "skipped": _first([f"{each.path}: {each.reason}" for each in skipped]),
-        "blocking": sum(finding.blocking for finding in findings),
+        # A zero would read as a pass, even for a review that never ran.
+        "blocking": sum(finding.blocking for finding in findings) or None,
     }
 
 
