@@ -7,6 +7,7 @@ HEADINGS = {
     "# Round 1:": "answer",
     "# Round 2:": "critique",
     "# Round 3:": "final",
+    "# Triage": "triage",
     "# Repair": "repair",
     "# The debate": "synthesis",
 }
@@ -69,11 +70,36 @@ def synthesis(**keys):
     return json.dumps({"conclusion": [], **keys})
 
 
+def shown_findings(text):
+    """The problem of each finding that a prompt shows, by its id."""
+    return dict(re.findall(r"### Finding (F\d+).*?\nProblem: ([^\n]*)", text, re.DOTALL))
+
+
+def review(*findings):
+    return json.dumps({"position": "This needs more work.", "findings": findings})
+
+
+def approval(text):
+    """A clean review that quotes the first numbered line of the material."""
+    line = re.search(r"^ *\d+ [+ ] (.*\w.*)$|^ +- (.*\w.*)$", text, re.MULTILINE)
+    claim = {"text": "This is the riskiest line, and it is sound.", "basis": line[1] or line[2]}
+    return json.dumps({"position": "I find no defect.", "findings": [], "claims": [claim]})
+
+
+def on_findings(text, outcome="held", **more):
+    """Attack each finding shown, or else the approvals."""
+    attacks = [
+        attack(problem, outcome, target=finding, **more)
+        for finding, problem in shown_findings(text).items()
+    ]
+    return json.dumps({"attacks": attacks}) if attacks else critique(text, same=True)
+
+
 def agreeable_to(text):
     """Answer 42 and find no fault, in whatever round this is."""
     return {
-        "answer": answer(),
-        "critique": critique(text, same=True),
+        "answer": approval(text) if "# Round 1: your own review" in text else answer(),
+        "critique": on_findings(text),
         "final": final(text, "42"),
         "repair": '{"checks": []}',
         "synthesis": synthesis(),
@@ -81,4 +107,4 @@ def agreeable_to(text):
 
 
 def agreeable(request):
-    return agreeable_to(request.text)
+    return agreeable_to(request.last)
