@@ -148,7 +148,7 @@ def test_a_forgotten_run_is_gone_from_the_disk(clean_environment):
     with table(answer={GPT: [answer(position="Marker SECRETIVE. " + "x1 y2 " * 20)]}) as panel:
         forgotten = panel.ask(question="Marker PRIVATE?")
         kept = panel.ask()
-    still_open = Engine()
+    still_open = advpanel.Engine()
     assert len(still_open.runs()) == 2
     assert engine(lambda e: e.forget(forgotten.id)) == forgotten.id
     for path in (clean_environment / "advpanel").rglob("*.sqlite*"):
