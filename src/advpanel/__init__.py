@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from advpanel.errors import AdvpanelError, JournalError, UsageError
+from advpanel.errors import AdvpanelError, JournalError, NoPanelError, UsageError
 
 if TYPE_CHECKING:
-    from advpanel.api import ask, ask_sync
+    from advpanel.api import ask, ask_sync, review, review_sync
     from advpanel.engine import Engine
     from advpanel.events import Event
-    from advpanel.options import Options, Recorded
+    from advpanel.options import Options, Recorded, Target
     from advpanel.report import render
     from advpanel.result import Result, RunSummary
 
@@ -18,20 +18,27 @@ __all__ = [
     "Engine",
     "Event",
     "JournalError",
+    "NoPanelError",
     "Options",
     "Recorded",
     "Result",
     "RunSummary",
+    "Target",
     "UsageError",
     "ask",
     "ask_sync",
     "render",
+    "review",
+    "review_sync",
 ]
 
 # Imported on first use, so that `import advpanel` and `--help` stay instant.
 _HOMES = {
     "ask": "api",
     "ask_sync": "api",
+    "review": "api",
+    "review_sync": "api",
+    "Target": "options",
     "Engine": "engine",
     "Event": "events",
     "Options": "options",

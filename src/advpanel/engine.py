@@ -10,16 +10,17 @@ from typing import Self
 
 from advpanel import paths
 from advpanel.config import Config, load_config
+from advpanel.errors import UsageError
 from advpanel.events import Listener, Notice, Seated
 from advpanel.journal import Journal, Steps, StoredRun
-from advpanel.options import Options
-from advpanel.protocol.budget import UNPRICED_TOKENS, Stopped
+from advpanel.options import Options, Target
+from advpanel.protocol.budget import UNPRICED_TOKENS
 from advpanel.protocol.calls import Calls
-from advpanel.protocol.panel import Panel
-from advpanel.protocol.request import Bounds, Request, bounds, prepare
-from advpanel.protocol.rounds import deliberate
-from advpanel.protocol.verdict import Sitting, verdict
-from advpanel.result import Result, RunSummary
+from advpanel.protocol.preparation import Earlier, bounds, prepare
+from advpanel.protocol.request import Bounds, Request
+from advpanel.protocol.sitting import sit
+from advpanel.result import Finding, Result, RunSummary
+from advpanel.seats.hub import is_downloaded
 from advpanel.seats.pool import Pool
 from advpanel.seats.prices import estimate
 
@@ -29,8 +30,8 @@ _INTERRUPTED = "It was interrupted."
 class Engine:
     """Keeps the history, the connections and any loaded model open from one run to the next."""
 
-    def __init__(self, config: Path | None = None) -> None:
-        self._config_path = config
+    def __init__(self, config: Path | None = None, *, download: bool = True) -> None:
+        self._config_path, self._download = config, download
         self._pool = Pool()
 
     async def __aenter__(self) -> Self:
@@ -61,13 +62,30 @@ class Engine:
         With a `study` key, asking again continues the same run, or rebuilds it from its calls.
         If this is cancelled, the run is stored as incomplete, ready to resume.
         """
-        request = await prepare(question, options or Options(), self.config)
-        run = secrets.token_hex(4) if study is None else _study_id(study, request)
-        with self._journal.hold(run):
-            if stored := self._journal.get(run):
-                return await self._continue(stored, request.bounds, on_event)
-            stored = self._journal.begin(run, request.brief.question, request, listed=study is None)
-            return await self._sit(stored, request, on_event)
+        request = await self.prepare(question, options or Options())
+        return await self._begin(request, on_event, study)
+
+    async def review(
+        self,
+        target: Target | None = None,
+        options: Options | None = None,
+        on_event: Listener | None = None,
+    ) -> Result:
+        """Review a change, some files or a plan. By default, the uncommitted work."""
+        request = await self.prepare(target or Target(), options or Options())
+        return await self._begin(request, on_event, None)
+
+    async def prepare(self, matter: str | Target, options: Options) -> Request:
+        """Read the material and choose the panel, with no call made."""
+        if isinstance(matter, Target):
+            from advpanel.protocol.review.preparation import prepare_review
+
+            return await prepare_review(matter, options, self.config, self._journal)
+        earlier = None
+        if options.follow is not None:
+            stored = self._journal.find(options.follow)
+            earlier = Earlier(self._request(stored), await self.show(stored.id))
+        return await prepare(matter, options, self.config, earlier)
 
     async def resume(
         self,
@@ -92,23 +110,59 @@ class Engine:
     async def show(self, run: str) -> Result:
         """A stored result. For a run that never ended, the result of what it had."""
         stored = self._journal.find(run)
-        result = Steps(self._journal, stored.id).get("result", Result)
+        result = self._journal.result(stored.id)
         if result and stored.status != "running":
             return result
         why = "It is still running." if self._journal.is_held(stored.id) else _INTERRUPTED
         return await self._replay(stored, self._request(stored), why, stored.seconds)
 
-    def runs(self, limit: int = 20) -> list[RunSummary]:
-        return self._journal.summaries(limit)
+    def runs(self, limit: int = 20, search: str = "") -> list[RunSummary]:
+        """The latest runs, or those whose question or verdict holds every word of `search`."""
+        return self._journal.summaries(limit, search)
+
+    def forget(self, run: str) -> str:
+        """Delete a run and overwrite its text on disk. Returns its full id."""
+        stored = self._journal.find(run)
+        with self._journal.hold(stored.id):
+            self._journal.forget(stored.id)
+        return stored.id
+
+    def dismiss(self, finding: str, *, undo: bool = False) -> Finding:
+        """Keep a finding quiet in later reviews of its project."""
+        return self._journal.findings.dismiss(finding, undo=undo)
+
+    async def _begin(
+        self, request: Request, listener: Listener | None, study: str | None
+    ) -> Result:
+        self._refuse_download(request)
+        run = secrets.token_hex(4) if study is None else _study_id(study, request)
+        with self._journal.hold(run):
+            if stored := self._journal.get(run):
+                return await self._continue(stored, request.bounds, listener)
+            review = request.review
+            title = f"Review of {review.change.target}" if review else request.brief.question
+            stored = self._journal.begin(run, title, request, listed=study is None)
+            return await self._sit(stored, request, listener)
+
+    def _refuse_download(self, request: Request) -> None:
+        for spec in () if self._download else (*request.roster.seats, *request.roster.critics):
+            if spec.kind == "local" and not is_downloaded(spec.model or ""):
+                raise UsageError(
+                    f"No panel is ready: {spec.model} is not downloaded. Run `advpanel doctor` "
+                    'in a terminal, or fetch the model with `advpanel ask -m local "QUESTION"`.'
+                )
 
     async def _continue(
         self, stored: StoredRun, limits: Bounds, listener: Listener | None
     ) -> Result:
         request = self._request(stored).model_copy(update={"bounds": limits})
         steps = Steps(self._journal, stored.id)
+        self._refuse_download(request)
         if stored.status in ("failed", "single", "degraded"):
-            # The key or the quota may have been put right since, so these seats start afresh.
             ended = await self.show(stored.id)
+            if ended.triaged:
+                request = request.model_copy(update={"auto": False})
+            # The key or the quota may have been put right since, so these seats start afresh.
             for seat in ended.panel.seats:
                 unheard = seat.role == "critic" and not seat.usage.output_tokens
                 if seat.error and (unheard or stored.status != "degraded"):
@@ -122,50 +176,37 @@ class Engine:
         _announce(stored.id, request, listener)
         started = time.monotonic() - stored.seconds
         calls = Calls(Steps(self._journal, stored.id), request.bounds, self._pool)
+
+        def clock() -> float:
+            return time.monotonic() - started
+
         try:
             async with asyncio.timeout(request.bounds.deadline):
-                panel, stopped = await _deliberate(request, calls, listener)
-            result = _result(panel, calls, stored, time.monotonic() - started, stopped)
+                result = await sit(stored, request, calls, listener, clock)
         except TimeoutError:
             why = f"It reached --deadline {request.bounds.deadline:g}."
-            result = await self._replay(stored, request, why, time.monotonic() - started)
+            result = await self._replay(stored, request, why, clock())
         except asyncio.CancelledError:
-            partial = await self._replay(stored, request, _INTERRUPTED, time.monotonic() - started)
-            self._journal.finish(partial)
+            self._finish(await self._replay(stored, request, _INTERRUPTED, clock()), request)
             raise
-        self._journal.finish(result)
+        self._finish(result, request)
         return result
+
+    def _finish(self, result: Result, request: Request) -> None:
+        self._journal.finish(result)
+        if request.review:
+            self._journal.findings.note(request.review.change.root or "", result)
 
     async def _replay(
         self, stored: StoredRun, request: Request, why: str, seconds: float
     ) -> Result:
         calls = Calls(Steps(self._journal, stored.id), request.bounds, world=None)
-        panel, _ = await _deliberate(request, calls, lambda event: None)
-        return _result(panel, calls, stored, seconds, why)
+        return await sit(stored, request, calls, lambda event: None, lambda: seconds, why)
 
     def _request(self, stored: StoredRun) -> Request:
         request = Steps(self._journal, stored.id).get("request", Request)
         assert request is not None  # a run and its request are stored in one transaction
         return request
-
-
-async def _deliberate(
-    request: Request, calls: Calls, listener: Listener
-) -> tuple[Panel, str | None]:
-    panel = Panel(request, calls, listener)
-    try:
-        await deliberate(panel)
-    except Stopped as stop:
-        return panel, str(stop)
-    return panel, None
-
-
-def _result(
-    panel: Panel, calls: Calls, stored: StoredRun, seconds: float, stopped: str | None
-) -> Result:
-    spent = [(call.seat, call.usage) for call in calls.made()]
-    sitting = Sitting(stored.id, stored.created, seconds, stopped, spent)
-    return verdict(panel.ledger, panel.request, sitting)
 
 
 def _announce(run: str, request: Request, listener: Listener) -> None:
@@ -177,7 +218,7 @@ def _announce(run: str, request: Request, listener: Listener) -> None:
     listener(Seated(run, seats, critics, facilitator, bench))
     everyone = filter(None, [*roster.seats, *roster.critics, roster.facilitator])
     if unpriced := dict.fromkeys(spec.name for spec in everyone if estimate(spec, 1, 1) is None):
-        limit = f"In place of --max-cost, a limit of {UNPRICED_TOKENS:,} tokens holds."
+        limit = f"Calls that report no cost are held to {UNPRICED_TOKENS:,} tokens in all."
         listener(Notice(f"The price of {' and '.join(unpriced)} is unknown. {limit}"))
 
 

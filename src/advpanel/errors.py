@@ -9,5 +9,9 @@ class UsageError(AdvpanelError):
     """Bad input or settings, found before any model call."""
 
 
+class NoPanelError(AdvpanelError):
+    """A review found no model to seat. It never falls back to the embedded one."""
+
+
 class JournalError(AdvpanelError):
     """The history cannot be read or written."""

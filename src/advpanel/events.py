@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-Round = Literal["answer", "critique", "final", "synthesis"]
+Round = Literal["triage", "answer", "critique", "final", "synthesis"]
 
 
 @dataclass(frozen=True)

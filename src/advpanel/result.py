@@ -6,6 +6,8 @@ such as "C1". Any string here may hold a model's words.
 
 from typing import Literal
 
+from pydantic import Field
+
 from advpanel.record import Record
 from advpanel.seats.base import Usage
 
@@ -205,6 +207,17 @@ class Review(Record):
     meets_required_tier: bool = False  # a tier was required, and was met
 
 
+class Exchange(Record):
+    """One call, as it came back."""
+
+    seat: str
+    step: str
+    seconds: float
+    reply: str | None  # None where the call failed, or the gate rejected its reply
+    admitted: bool
+    error: str | None
+
+
 class Result(Record):
     format_version: int = FORMAT_VERSION
     id: str
@@ -232,6 +245,8 @@ class Result(Record):
     notices: tuple[str, ...] = ()  # limits of this run, such as checks that could not be run
     usage: Usage
     seconds: float
+    lang: str = "en"  # a language tag; "und" where it is not known
+    transcript: tuple[Exchange, ...] = Field(default=(), exclude=True)
 
     @property
     def exit_code(self) -> int:

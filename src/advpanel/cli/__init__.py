@@ -10,14 +10,15 @@ import click
 from advpanel.cli.ask import ask, resume
 from advpanel.cli.doctor import doctor
 from advpanel.cli.evaluate import evaluate
-from advpanel.cli.history import runs, show
+from advpanel.cli.history import forget, runs, show
 from advpanel.cli.install import install
 from advpanel.cli.mcp import mcp
+from advpanel.cli.review import dismiss, review
 from advpanel.errors import AdvpanelError, UsageError
 
 
 @click.group(
-    commands=[ask, doctor, evaluate, install, mcp, resume, runs, show],
+    commands=[ask, forget, review, dismiss, doctor, evaluate, install, mcp, resume, runs, show],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="advpanel")
@@ -31,9 +32,18 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="replace")
     # Being told to end takes the same way out as Ctrl-C: children are ended and the run is kept.
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    signal.signal(signal.SIGTERM, _interrupt)
+    # Under nohup a hang-up is ignored, and stays so.
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, _interrupt)
+    # A locale that knows only ASCII leaves other bytes of an argument undecoded.
+    arguments = [word.encode(errors="surrogateescape") for word in sys.argv[1:]]
     try:
-        cli(prog_name="advpanel", standalone_mode=False)
+        cli(
+            [word.decode(errors="surrogateescape") for word in arguments],
+            prog_name="advpanel",
+            standalone_mode=False,
+        )
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
     except click.ClickException as error:
@@ -42,6 +52,10 @@ def main() -> None:
         _fail(str(error), 2 if isinstance(error, UsageError) else 3)
     except click.Abort:
         _fail("Interrupted.", 130)
+
+
+def _interrupt(*_: object) -> None:
+    signal.raise_signal(signal.SIGINT)
 
 
 def _fail(message: str, code: int) -> NoReturn:

@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 import click
+
+from advpanel.report import Format
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -49,11 +51,28 @@ deadline_option = click.option(
     "--deadline", type=float, metavar="SECONDS", help="Limit on the whole run."
 )
 
+run_options = _together(
+    click.option(
+        "-f",
+        "--file",
+        "files",
+        multiple=True,
+        metavar="FILE",
+        help="Attach a file, a folder or a URL. Repeat for more.",
+    ),
+    click.option(
+        "--context", default="", metavar="TEXT", help="Background, with no opinion in it."
+    ),
+    panel_options,
+    deadline_option,
+    click.option("--dry-run", is_flag=True, help="Show the seats, calls and cost; call nothing."),
+)
+
 report_options = _together(
     click.option(
         "--format",
         "form",
-        type=click.Choice(["text", "markdown", "json"]),
+        type=click.Choice(get_args(Format)),
         help="The default is text, or what the ending of --output says.",
     ),
     click.option("--full", is_flag=True, help="Put every claim, attack and check in the text."),

@@ -5,23 +5,22 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import click
 
 from advpanel.errors import UsageError
+from advpanel.report import Format, render
 
 if TYPE_CHECKING:
     from advpanel.result import Result
 
-Form = Literal["text", "markdown", "json"]
-
-_ENDINGS: dict[str, Form] = {".md": "markdown", ".json": "json"}
+_ENDINGS: dict[str, Format] = {".md": "markdown", ".json": "json", ".sarif": "sarif"}
 
 
 @dataclass(frozen=True)
 class Output:
-    form: Form | None
+    form: Format | None
     full: bool
     path: Path | None
 
@@ -34,8 +33,6 @@ class Output:
             raise UsageError(f"Cannot write the report to {path}.")
 
     def write(self, result: "Result") -> None:
-        from advpanel.report import render
-
         if self.path is None:
             text = render(result, self.form or "text", full=self.full, width=width(), color=color())
             click.echo(text, nl=False)

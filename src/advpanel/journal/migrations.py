@@ -15,6 +15,7 @@ MIGRATIONS = [
             question TEXT NOT NULL,
             answer TEXT,
             level TEXT,
+            words TEXT NOT NULL,
             seconds REAL NOT NULL DEFAULT 0
         )""",
         """CREATE TABLE steps (
@@ -23,6 +24,14 @@ MIGRATIONS = [
             value TEXT NOT NULL,
             PRIMARY KEY (run, key)
         )""",
+        """CREATE TABLE findings (
+            project TEXT NOT NULL,
+            id TEXT NOT NULL,
+            dismissed INTEGER NOT NULL,
+            run TEXT NOT NULL,
+            value TEXT NOT NULL
+        )""",
+        "CREATE UNIQUE INDEX open_findings ON findings (project, id) WHERE NOT dismissed",
     ],
 ]
 

@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 from filelock import FileLock, Timeout
 
 from advpanel.errors import JournalError, UsageError
+from advpanel.journal.findings import Findings
 from advpanel.journal.migrations import migrate
 from advpanel.record import Record
-from advpanel.result import Result, RunSummary
+from advpanel.result import Exchange, Result, RunSummary
 
 Value = TypeVar("Value", bound=Record)
 
@@ -24,6 +25,16 @@ class StoredRun:
     created: str
     status: str
     seconds: float
+
+
+class _Transcript(Record):
+    exchanges: tuple[Exchange, ...]
+
+
+def _searchable(*texts: str) -> str:
+    return f" {' '.join(text[:5000] for text in texts).casefold()}".encode(
+        errors="replace"
+    ).decode()
 
 
 class Journal:
@@ -40,7 +51,9 @@ class Journal:
             with FileLock(folder / "locks" / "open"):
                 self._database.execute("PRAGMA journal_mode = WAL")
             self._database.execute("PRAGMA synchronous = NORMAL")
+            self._database.execute("PRAGMA secure_delete = ON")
             migrate(self._database)
+        self.findings = Findings(self.execute)
 
     def close(self) -> None:
         self._database.close()
@@ -50,9 +63,9 @@ class Journal:
         with self._errors(), self._database:
             self._database.execute("BEGIN IMMEDIATE")
             self._database.execute(
-                "INSERT INTO runs (id, created, listed, status, question)"
-                " VALUES (?, ?, ?, 'running', ?)",
-                (run, created, listed, question[:500]),
+                "INSERT INTO runs (id, created, listed, status, question, words)"
+                " VALUES (?, ?, ?, 'running', ?, ?)",
+                (run, created, listed, question[:500], _searchable(question)),
             )
             Steps(self, run).put("request", request)
         return StoredRun(run, created, "running", 0)
@@ -64,9 +77,33 @@ class Journal:
         with self._errors(), self._database:
             self._database.execute("BEGIN IMMEDIATE")
             Steps(self, result.id).put("result", result)
+            Steps(self, result.id).put("transcript", _Transcript(exchanges=result.transcript))
+            said = [result.answer or "", result.conclusion, *(f.problem for f in result.findings)]
+            self.execute(
+                "UPDATE runs SET words = words || ? WHERE id = ?", _searchable(*said), result.id
+            )
             self.execute(
                 "UPDATE runs SET status = ?, answer = ?, level = ?, seconds = ? WHERE id = ?",
                 *(result.status, result.answer, result.confidence.level, result.seconds, result.id),
+            )
+
+    def result(self, run: str) -> Result | None:
+        steps = Steps(self, run)
+        result, transcript = steps.get("result", Result), steps.get("transcript", _Transcript)
+        exchanges = transcript.exchanges if transcript else ()
+        return result and result.model_copy(update={"transcript": exchanges})
+
+    def forget(self, run: str) -> None:
+        with self._errors(), self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            self.execute("DELETE FROM steps WHERE run = ?", run)
+            self.execute("DELETE FROM findings WHERE run = ?", run)
+            self.execute("DELETE FROM runs WHERE id = ?", run)
+        # Until this, the log still holds the pages as they were.
+        [(busy, _, _)] = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if busy:
+            raise JournalError(
+                f"Run {run} is deleted, but its text stays on disk until other runs end."
             )
 
     def get(self, run: str) -> StoredRun | None:
@@ -75,6 +112,8 @@ class Journal:
 
     def find(self, name: str) -> StoredRun:
         """Look a run up by its id, by the start of its id, or as `last`."""
+        if not name.isalnum():
+            raise UsageError(f"{name!r} is not a run's id. `advpanel runs` lists the history.")
         if name == "last":
             ids = self.execute("SELECT id FROM runs WHERE listed ORDER BY number DESC LIMIT 1")
         else:
@@ -88,10 +127,12 @@ class Journal:
             raise UsageError(f"{missing}. `advpanel runs` lists the history.")
         return run
 
-    def summaries(self, limit: int) -> list[RunSummary]:
+    def summaries(self, limit: int, search: str) -> list[RunSummary]:
+        words = _searchable(search).split()[:20]
         rows = self.execute(
             "SELECT id, created, status, question, answer, level FROM runs WHERE listed"
-            " ORDER BY number DESC LIMIT ?",
+            f"{' AND instr(words, ?)' * len(words)} ORDER BY number DESC LIMIT ?",
+            *words,
             limit,
         )
         runs = [RunSummary(**dict(zip(RunSummary.model_fields, row, strict=True))) for row in rows]

@@ -4,9 +4,10 @@ import secrets
 
 from advpanel.errors import UsageError
 from advpanel.material.files import MOST_BYTES, read_files
-from advpanel.material.secrets import MASK, mask
+from advpanel.material.secrets import mask
 from advpanel.options import Options
 from advpanel.record import Record
+from advpanel.result import Skipped
 
 
 class Brief(Record):
@@ -16,14 +17,12 @@ class Brief(Record):
     lang: str | None
     # Fences off text that is not ours. Chosen after the material is read, which so cannot hold it.
     boundary: str
+    unsent: tuple[str, ...] = ()  # files too large to send, which seats read and search
+    left_out: tuple[Skipped, ...] = ()
 
     @property
     def characters(self) -> int:
-        return sum(map(len, self.texts))
-
-    @property
-    def masked_secrets(self) -> int:
-        return sum(text.count(MASK) for text in self.texts)
+        return sum(map(len, self.texts)) - sum(len(self.files[name]) for name in self.unsent)
 
     @property
     def texts(self) -> list[str]:
@@ -33,7 +32,8 @@ class Brief(Record):
 def write_brief(question: str, options: Options) -> Brief:
     if not question.strip():
         raise UsageError("The question is empty.")
-    files = read_files(options.files).files
+    attached = read_files(options.files)
+    files = attached.files
     if sum(map(len, [question, options.context, *files.values()])) > MOST_BYTES:
         raise UsageError(f"The question and material pass the limit of {MOST_BYTES // 2**20} MB.")
     return Brief(
@@ -41,5 +41,6 @@ def write_brief(question: str, options: Options) -> Brief:
         context=mask(options.context),
         files={name: mask(text) for name, text in files.items()},
         lang=options.lang,
+        left_out=attached.skipped,
         boundary=secrets.token_hex(6),
     )

@@ -33,7 +33,7 @@ class Budget:
         input_tokens = sum(len(message.text.encode()) for message in prompt.messages) // 4
         price = estimate(spec, input_tokens, _TYPICAL_OUTPUT_TOKENS)
         dollars, tokens = (0.0, input_tokens) if price is None else (price, 0)
-        if dollars and self._dollars + dollars > self._max_cost:
+        if price != 0 and self._dollars + dollars > self._max_cost:
             raise Stopped(f"The next call could pass --max-cost {self._max_cost:g}.")
         if tokens and self._unpriced_tokens + tokens > UNPRICED_TOKENS:
             raise Stopped(f"Models of unknown price would pass {UNPRICED_TOKENS:,} tokens.")

@@ -4,8 +4,8 @@ import asyncio
 import hashlib
 import json
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Protocol, TypeVar
 
 from advpanel.evidence.runs import CannotRun, Ran
 from advpanel.evidence.sandbox import NoSandbox, Sandbox
@@ -15,6 +15,8 @@ from advpanel.protocol.budget import Budget, Stopped
 from advpanel.protocol.request import Bounds
 from advpanel.record import Record
 from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
+
+Value = TypeVar("Value", bound=Record)
 
 _RETRIES = 2
 _LONGEST_WAIT = 120
@@ -46,9 +48,8 @@ class Call(Record):
         return self.outcome.usage or Usage(calls=1)
 
 
-class CheckRun(Record):
-    ran: Ran | None = None
-    not_run: str = ""
+class _Unavailable(Record):
+    why: str
 
 
 class Calls:
@@ -64,14 +65,14 @@ class Calls:
 
     async def complete(
         self, seat: str, step: str, spec: SeatSpec, prompt: Prompt, on_retry: Callable[[str], None]
-    ) -> Reply | Failure:
+    ) -> Call:
+        """The last of up to three attempts. Only a transient failure is sent again."""
         wait = 0.0
         for attempt in range(_RETRIES + 1):
             key = f"call/{seat}/{step}/{attempt}"
-            call = self._steps.get(key, Call)
-            if call is None:
-                call = await self._call(seat, spec, prompt, wait)
-                self._steps.put(key, call)
+            call = self._steps.get(key, Call) or self._keep(
+                key, await self._call(seat, spec, prompt, wait)
+            )
             outcome = call.outcome
             if isinstance(outcome, Reply) or not outcome.transient:
                 break
@@ -80,7 +81,7 @@ class Calls:
                 break
             if attempt < _RETRIES:
                 on_retry(outcome.detail)
-        return outcome
+        return call
 
     async def execute(
         self,
@@ -89,16 +90,44 @@ class Calls:
         needed: Mapping[str, str],
         turn: int,
     ) -> Ran:
-        """Seats often propose the same check, which then runs once."""
-        key = f"check/{_digest([argv, needed, turn])}"
+        async def run() -> Ran:
+            sandbox = await self.sandbox()
+            execution = await sandbox.run(argv, {**material, **needed})
+            return Ran(execution=execution, runtime=sandbox.runtime)
+
+        return await self.once("execution", [argv, needed, turn], Ran, run)
+
+    async def sandbox(self) -> Sandbox:
+        if self._world is None:
+            raise CannotRun("The run stopped before this check.")
+        # Later prompts were built on checks that did not run, so this holds for the whole run.
+        if known := self._steps.get("no sandbox", _Unavailable):
+            raise CannotRun(known.why)
+        sandbox = await self._world.sandbox()
+        if isinstance(sandbox, NoSandbox):
+            why = f"No sandbox works here. {sandbox.reason} {sandbox.fix}"
+            self._steps.put("no sandbox", _Unavailable(why=why))
+            raise CannotRun(why)
+        return sandbox
+
+    async def once(
+        self, kind: str, inputs: object, shape: type[Value], make: Callable[[], Awaitable[Value]]
+    ) -> Value:
+        """Seats often propose the same check at the same time, and it then runs once."""
+        key = f"{kind}/{_digest(inputs)}"
         async with self._running.setdefault(key, asyncio.Lock()):
-            run = self._steps.get(key, CheckRun)
-            if run is None:
-                run = await self._run(argv, {**material, **needed})
-                self._steps.put(key, run)
-        if run.ran is None:
-            raise CannotRun(run.not_run)
-        return run.ran
+            return self._steps.get(key, shape) or self._keep(key, await make())
+
+    def remember(
+        self, kind: str, inputs: object, shape: type[Value], make: Callable[[], Value]
+    ) -> Value:
+        key = f"{kind}/{_digest(inputs)}"
+        return self._steps.get(key, shape) or self._keep(key, make())
+
+    def _keep(self, key: str, value: Value) -> Value:
+        if self._world:
+            self._steps.put(key, value)
+        return value
 
     async def _call(self, seat: str, spec: SeatSpec, prompt: Prompt, wait: float) -> Call:
         if self._world is None:
@@ -117,14 +146,6 @@ class Calls:
             call = call.model_copy(update={"failure": failure})
         self._budget.spend(call.usage)
         return call
-
-    async def _run(self, argv: Sequence[str], files: Mapping[str, str]) -> CheckRun:
-        if self._world is None:
-            raise CannotRun("The run stopped before this check.")
-        sandbox = await self._world.sandbox()
-        if isinstance(sandbox, NoSandbox):
-            return CheckRun(not_run=f"No sandbox works here. {sandbox.reason} {sandbox.fix}")
-        return CheckRun(ran=Ran(execution=await sandbox.run(argv, files), runtime=sandbox.runtime))
 
 
 def _digest(value: object) -> str:

@@ -9,7 +9,18 @@ from advpanel.evidence.checks import Outcome, Proposal
 from advpanel.evidence.quotes import is_quoted
 from advpanel.protocol import grounds, replies
 from advpanel.protocol.brief import Brief
-from advpanel.protocol.ledger import CONFLICT, Answer, Attack, Check, Claim, Final, Ledger, Response
+from advpanel.protocol.desk import Desk
+from advpanel.protocol.ledger import (
+    CONFLICT,
+    Answer,
+    Attack,
+    Check,
+    Claim,
+    Final,
+    Finding,
+    Ledger,
+    Response,
+)
 from advpanel.protocol.substance import is_specific
 from advpanel.result import Flag, FlagKind
 
@@ -27,16 +38,23 @@ _INTRODUCTION = re.compile(
 class Clerk:
     ledger: Ledger
     brief: Brief
+    desk: Desk
     listener: Listener
 
     def enter_answer(self, label: str, reply: replies.Answer, tried: Tried) -> None:
         claims = [
             self._claim(label, claim, self._check(label, check))
-            for claim, check in zip(reply.claims, tried, strict=True)
+            for claim, check in zip(reply.claims, tried, strict=False)
             if claim.text
         ]
         position = self._anonymous(label, reply.position or reply.answer or "")
-        self.ledger.answers[label] = Answer(label, position, reply.answer, tuple(claims))
+        findings: list[Finding] = []
+        if isinstance(reply, replies.Review):
+            for finding, check in zip(reply.findings, tried[len(reply.claims) :], strict=True):
+                taken = len(self.ledger.findings) + len(findings)
+                findings.append(self._finding(label, finding, self._check(label, check), taken))
+        short = None if isinstance(reply, replies.Review) else reply.answer
+        self.ledger.answers[label] = Answer(label, position, short, tuple(claims), tuple(findings))
 
     def enter_critique(
         self, label: str, reply: replies.Critique, tried: Tried, shown: Sequence[Answer]
@@ -47,9 +65,10 @@ class Clerk:
             check, basis = self._check(label, result), self._basis(label, attack.basis)
             targets: Sequence[Answer | None] = grounds.targets(attack, shown) or [None]
             for target in targets:
+                finding = grounds.finding_under(attack, target) if target else None
                 self.ledger.attacks.append(
                     Attack(
-                        id=f"K{len(self.ledger.attacks) + 1}",
+                        id=self.ledger.next_id("K", len(self.ledger.attacks)),
                         critic=label,
                         target=target.label if target else None,
                         quote=attack.quote,
@@ -59,6 +78,8 @@ class Clerk:
                         central=target is not None and grounds.is_central(attack.quote, target),
                         basis=basis,
                         check=check,
+                        finding=finding.id if finding else None,
+                        intended=bool(attack.intended),
                     )
                 )
         if reply.same_conclusion is not None and label not in self.ledger.no_attempt:
@@ -129,6 +150,23 @@ class Clerk:
             check=check,
         )
 
+    def _finding(
+        self, label: str, finding: replies.Finding, check: Check | None, taken: int
+    ) -> Finding:
+        place = self.desk.place(finding)
+        return Finding(
+            id=self.ledger.next_id("F", taken),
+            seat=label,
+            file=place.file if place else finding.file,
+            place=place,
+            quote=place.quote if place else finding.quote,
+            severity=finding.severity,
+            problem=self._anonymous(label, finding.problem),
+            fix=finding.fix,
+            basis=self._basis(label, finding.basis),
+            check=check,
+        )
+
     def _check(self, label: str, tried: tuple[Proposal, Outcome] | None) -> Check | None:
         if tried is None:
             return None
@@ -139,7 +177,7 @@ class Clerk:
                 tried[1],
             ):
                 return earlier
-        check = Check(f"C{len(self.ledger.checks) + 1}", label, *tried)
+        check = Check(self.ledger.next_id("C", len(self.ledger.checks)), label, *tried)
         self.ledger.checks.append(check)
         self.listener(Checked(check.id, check.outcome.evidence, check.outcome.output))
         return check
@@ -152,7 +190,7 @@ class Clerk:
         return None
 
     def _basis(self, label: str, passage: str) -> str | None:
-        if passage and any(is_quoted(passage, text) for text in self.brief.texts):
+        if passage and self.desk.source_of(passage):
             return passage
         if passage:
             self.flag(label, "invented_quote", f"Not in the material: {passage}")

@@ -8,7 +8,14 @@ from advpanel.protocol.tally import Camp, Tally
 
 
 def conflicts(count: Tally, ledger: Ledger) -> list[result.Conflict]:
-    defended = [e for e in count.audit if e.stance == "defend" and e.claimed == "refuted"]
+    # An attack on the conclusion is part of the conflict on it, or ended with a concession.
+    central = {attack.id for attack in ledger.attacks if attack.central}
+    defended = [
+        entry
+        for entry in count.audit
+        if (entry.stance, entry.claimed) == ("defend", "refuted")
+        and not (entry.id in central and entry.critic in ledger.answers)
+    ]
     return [
         *_on_the_conclusion(count, ledger),
         *(_on_a_claim(entry, ledger) for entry in defended if entry.state == "contested"),

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from pydantic import ValidationError
 
+from advpanel.evidence.quotes import is_quoted
 from advpanel.protocol import replies
 from advpanel.protocol.extract import json_objects, without_reasoning
 from advpanel.record import Record
@@ -22,6 +23,13 @@ _NOTICES: dict[Cause, re.Pattern[str]] = {
     ),
     "quota": re.compile(r"(usage|weekly|hit your) limit|quota exceeded|credit balance", re.I),
 }
+
+
+_ROUND_KEYS = {"findings", "claims", "attacks", "responses", "checks"}
+_FILE = re.compile(r"^<[0-9a-f]{12} file .*?^</[0-9a-f]{12}>", re.MULTILINE | re.DOTALL)
+_CITATION = re.compile(
+    r"`([^`\n]+)`|[\"“「]([^\"”」\n]{8,})|\b(\w+)\(|\w+[_.]\w\w+|\b[a-z]+[A-Z]\w+"
+)
 
 
 class Rejected(Exception):
@@ -65,16 +73,40 @@ def admit(reply: Reply, prompt: Prompt, shape: type[Shape]) -> Shape:
         parsed = shape.model_validate(own[-1])
     except (ValidationError, RecursionError) as error:
         raise Rejected("its JSON did not have the required shape") from error
-    if isinstance(parsed, replies.Answer):
-        admit_answer(parsed)
+    if isinstance(parsed, replies.Review):
+        _admit_review(parsed, prompt.messages[0].text)
+    elif isinstance(parsed, replies.Answer):
+        _admit_answer(parsed)
     return parsed
 
 
-def admit_answer(answer: replies.Answer) -> None:
+def lookups_in(reply: Reply, prompt: Prompt) -> replies.Lookups | None:
+    """A request to see more, where that is all that the reply holds."""
+    objects = json_objects(admit_text(reply, prompt))
+    if objects and objects[-1].get("lookups") and not objects[-1].keys() & _ROUND_KEYS:
+        return admit(reply, prompt, replies.Lookups)
+    return None
+
+
+def _admit_answer(answer: replies.Answer) -> None:
     if answer.answer is None and not (answer.position and any(c.text for c in answer.claims)):
         raise Rejected("it gave neither a short answer nor a position with claims to back it")
     if loops(answer.position):
         raise Rejected("it repeated itself in a loop")
+
+
+def _admit_review(review: replies.Review, brief: str) -> None:
+    """An approval must show that its author read the material."""
+    if not all(finding.problem and finding.quote for finding in review.findings):
+        raise Rejected("a finding lacked its quote or its problem")
+    if loops(review.position):
+        raise Rejected("it repeated itself in a loop")
+    material = "\n".join(_FILE.findall(brief))
+    said = "\n".join([review.position, *(claim.text for claim in review.claims)])
+    cited = [claim.basis.strip().partition("\n")[0] for claim in review.claims]
+    cited += [match[match.lastindex or 0] for match in _CITATION.finditer(said)]
+    if not review.findings and not any(is_quoted(words, material) for words in cited):
+        raise Rejected("it approved without quoting anything from the material")
 
 
 def loops(text: str) -> bool:

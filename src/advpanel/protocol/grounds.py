@@ -6,14 +6,25 @@ from collections.abc import Sequence
 from advpanel.evidence.quotes import is_quoted, normalise
 from advpanel.protocol import replies
 from advpanel.protocol.answers import is_value, same_answer
-from advpanel.protocol.ledger import Answer, Attack, Ledger
+from advpanel.protocol.ledger import Answer, Attack, Finding, Ledger
 from advpanel.protocol.substance import is_specific, terms
 
 
 def targets(attack: replies.Attack, answers: Sequence[Answer]) -> list[Answer]:
     """The quote locates the claim. A label only chooses among answers that all hold it."""
     quoted = [answer for answer in answers if is_quoted(attack.quote, answer.text)]
+    if named := [answer for answer in quoted if _named(attack, answer.findings)]:
+        return named
     return [answer for answer in quoted if answer.label == label_in(attack.target)] or quoted
+
+
+def finding_under(attack: replies.Attack, answer: Answer) -> Finding | None:
+    quoted = [finding for finding in answer.findings if is_quoted(attack.quote, finding.text)]
+    return next(iter(_named(attack, quoted) or quoted), None)
+
+
+def _named(attack: replies.Attack, findings: Sequence[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.id in _ids(attack.target)]
 
 
 def label_in(text: str) -> str:
@@ -40,7 +51,7 @@ def is_central(quote: str, answer: Answer) -> bool:
 def answered(response: replies.Response, attacks: Sequence[Attack]) -> list[Attack]:
     """The attacks that a response names, by id, by the id of their check, or by their words."""
     ids = _ids(response.attack)
-    return [a for a in attacks if a.id in ids or (a.check and a.check.id in ids)] or [
+    return [a for a in attacks if ids & {a.id, a.finding, a.check and a.check.id}] or [
         a
         for a in attacks
         if terms(response.attack) and is_quoted(response.attack, f"{a.quote}\n{a.reason}")
@@ -74,4 +85,4 @@ def is_grounded(
 
 
 def _ids(text: str) -> set[str]:
-    return set(re.findall(r"(?<![A-Z0-9])[KC]\d+", text.upper()))
+    return set(re.findall(r"(?<![A-Z0-9])[KCF]\d+", text.upper()))

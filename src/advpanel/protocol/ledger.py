@@ -6,7 +6,8 @@ from typing import Literal
 from advpanel.evidence.checks import Outcome, Proposal
 from advpanel.evidence.result import DirectResult
 from advpanel.protocol import replies
-from advpanel.result import Flag
+from advpanel.protocol.review.place import Place
+from advpanel.result import Exchange, Flag, Severity
 from advpanel.seats.base import SeatSpec
 from advpanel.seats.families import Identity, identify
 
@@ -60,11 +61,31 @@ class Claim:
 
 
 @dataclass(frozen=True)
+class Finding:
+    id: str
+    seat: str
+    file: str
+    place: Place | None  # None when the quote is not in the material
+    quote: str
+    severity: Severity
+    problem: str
+    fix: str
+    basis: str | None  # a verified passage that shows what was intended
+    check: Check | None
+
+    @property
+    def text(self) -> str:
+        basis = f"\nBasis: {self.basis}" if self.basis else ""
+        return f"Quote: {self.quote}\nProblem: {self.problem}\nFix: {self.fix}{basis}"
+
+
+@dataclass(frozen=True)
 class Answer:
     label: str
     position: str
     answer: str | None
     claims: tuple[Claim, ...] = ()
+    findings: tuple[Finding, ...] = ()
 
     @property
     def headline(self) -> str:
@@ -73,6 +94,10 @@ class Answer:
     @property
     def text(self) -> str:
         """All the words that a critic may quote."""
+        return "\n".join([self.statement, *(finding.text for finding in self.findings)])
+
+    @property
+    def statement(self) -> str:
         claims = [text for c in self.claims for text in (c.text, c.falsifier, c.basis)]
         return "\n".join(filter(None, [self.headline, self.position, *claims]))
 
@@ -89,6 +114,8 @@ class Attack:
     central: bool = False  # it is aimed at the conclusion, not at one step
     basis: str | None = None
     check: Check | None = None
+    finding: str | None = None
+    intended: bool = False
 
 
 @dataclass(frozen=True)
@@ -112,6 +139,7 @@ class Final:
 class Ledger:
     """Each mapping is keyed by a seat's label, except `responses`, which is by attack id."""
 
+    part: int = 0  # a large review has a ledger for each part
     seats: dict[str, Seat] = field(default_factory=dict)
     answers: dict[str, Answer] = field(default_factory=dict)  # the blind answers, which vote
     challenge: Answer | None = None
@@ -125,6 +153,15 @@ class Ledger:
     syntheses: dict[str, replies.Synthesis] = field(default_factory=dict)
     judges_needed: int = 1  # two where a seat's own model rules
     flags: list[Flag] = field(default_factory=list)
+    transcript: list[Exchange] = field(default_factory=list)
+    triaged: bool = False  # one direct answer was judged enough
+
+    def next_id(self, letter: str, taken: int) -> str:
+        return f"{letter}{1000 * self.part + taken + 1}"
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for answer in self.answers.values() for finding in answer.findings]
 
     @property
     def on_the_table(self) -> dict[str, Answer]:

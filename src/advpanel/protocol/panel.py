@@ -2,23 +2,22 @@
 
 import asyncio
 import random
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from contextlib import suppress
-from functools import partial
 from string import ascii_uppercase
-from typing import Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 from advpanel.events import Listener, Round
-from advpanel.evidence.checks import Outcome, Proposal, run_check
-from advpanel.evidence.runs import Runs
-from advpanel.evidence.subject import find_subject
+from advpanel.evidence.checks import Outcome, Proposal
 from advpanel.protocol import replies
 from advpanel.protocol.budget import Stopped
 from advpanel.protocol.calls import Calls
 from advpanel.protocol.clerk import Clerk, Tried
+from advpanel.protocol.desk import Desk
 from advpanel.protocol.ledger import Answer, Ledger, Seat
 from advpanel.protocol.outside import read_outside
 from advpanel.protocol.request import Request
+from advpanel.protocol.review.small_steps import SmallReview
 from advpanel.protocol.small_steps import SmallSteps
 from advpanel.protocol.speaker import SeatLost, Speaker
 from advpanel.protocol.voice import Conversation, Voice
@@ -27,25 +26,39 @@ from advpanel.seats.families import intended, same_model
 
 METHODS = ("first principles", "re-execution", "counter-evidence", "base rates")
 
+Done = TypeVar("Done")
 Sitter = TypeVar("Sitter", bound=Voice)
 # A seat's turn ends with something to enter in the ledger.
 Entry = Callable[[], None]
 
 
+async def together(jobs: Sequence[Coroutine[Any, Any, Done]]) -> list[Done]:
+    """Run jobs at once. If one fails, the rest are ended before its error goes on."""
+    try:
+        async with asyncio.TaskGroup() as group:
+            tasks = [group.create_task(job) for job in jobs]
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None
+    return [task.result() for task in tasks]
+
+
 class Panel:
-    def __init__(self, request: Request, calls: Calls, listener: Listener) -> None:
-        self.request, self._calls, self._listener = request, calls, listener
+    def __init__(
+        self, request: Request, calls: Calls, desk: Desk, listener: Listener, part: int = 0
+    ) -> None:
+        self.request, self.desk, self._calls, self._listener = request, desk, calls, listener
         brief = request.brief
-        self.ledger = Ledger()
-        self.clerk = Clerk(self.ledger, brief, listener)
+        self.ledger = Ledger(part)
+        self.clerk = Clerk(self.ledger, brief, desk, listener)
         self.voices: dict[str, Voice] = {}
-        self._subject = find_subject(brief.question, brief.context, brief.files)
-        self._runs = Runs(self._subject, partial(calls.execute, self._subject.files))
 
         # Letters are dealt at random, so that they say nothing of who wrote an answer.
         answers = len(request.roster.seats) + len(request.recorded) + bool(request.challenge)
         dealt = random.Random(brief.boundary).sample(ascii_uppercase[:answers], answers)
-        self._labels = iter([*dealt, *ascii_uppercase[answers:]])
+        seated = answers + len(request.roster.critics)
+        # Whoever joins later may differ from one part of a review to the next.
+        later = [f"{letter}-{part + 1}" if part else letter for letter in ascii_uppercase[seated:]]
+        self._labels = iter([*dealt, *ascii_uppercase[answers:seated], *later])
         self._enter_outside_answers()
         for spec in request.roster.seats:
             self.seat(spec, "panelist")
@@ -58,17 +71,16 @@ class Panel:
         speaker = self._speaker(spec, role, replaces)
         if role == "panelist":
             self._force_method(speaker.seat, spec)
-        voice: Voice = (
-            SmallSteps(speaker, self.request, self._subject, self.run_check)
-            if spec.kind == "local"
-            else Conversation(speaker, self.request, self._subject)
-        )
+        voice: Voice = Conversation(speaker, self.request, self.desk)
+        if spec.kind == "local":
+            small = SmallReview if self.request.review else SmallSteps
+            voice = small(speaker, self.request, self.desk.subject, self.run_check)
         self.voices[speaker.seat.label] = voice
         return voice
 
     def facilitator(self, spec: SeatSpec, replaces: str | None = None) -> Conversation:
         speaker = self._speaker(spec, "facilitator", replaces)
-        return Conversation(speaker, self.request, self._subject)
+        return Conversation(speaker, self.request, self.desk)
 
     def sitting(self, *roles: str) -> list[Voice]:
         return [
@@ -91,14 +103,7 @@ class Panel:
 
         So no seat sees another's work of the same round, and a replay gives the same ids.
         """
-        tasks = [asyncio.ensure_future(self._take(round, voice, turn)) for voice in voices]
-        try:
-            ends = await asyncio.gather(*tasks)
-        except BaseException:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
-            raise
+        ends = await together([self._take(round, voice, turn) for voice in voices])
         for end in ends:
             if callable(end):
                 end()
@@ -110,7 +115,7 @@ class Panel:
         self, voice: Voice, items: Sequence[tuple[replies.Check | None, str]]
     ) -> Tried:
         """Run each check on the words that it is about. Those that show nothing get one repair."""
-        tried = list(await asyncio.gather(*(self._try(*item) for item in items)))
+        tried = await together([self._try(*item) for item in items])
         broken = {at: t for at, t in enumerate(tried) if t and t[1].evidence == "inconclusive"}
         settled = self.ledger.truth or any(each and each[1].result for each in tried)
         if broken and not settled:
@@ -122,9 +127,7 @@ class Panel:
         return tried
 
     async def run_check(self, proposal: Proposal) -> Outcome:
-        outcome = Outcome("not_run", "They were turned off.")
-        if self.request.checks:
-            outcome = await run_check(proposal, self._runs)
+        outcome = await self.desk.run_check(proposal)
         if outcome.evidence == "not_run":
             self.ledger.unrun.add(outcome.why)
         return outcome

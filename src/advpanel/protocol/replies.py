@@ -7,10 +7,17 @@ from pydantic import BeforeValidator
 
 from advpanel.protocol.outside import short_answer
 from advpanel.record import Record
+from advpanel.result import Severity
 
 FLAWS = (
     "factual error", "weak evidence", "logical leap", "missed alternative", "hidden assumption",
 )  # fmt: skip
+
+_SEVERITIES: dict[Severity, tuple[str, ...]] = {
+    "critical": ("crit", "block", "fatal"),
+    "medium": ("med", "mod", "warn"),
+    "low": ("low", "minor", "nit", "info", "trivial", "style"),
+}
 
 
 def _text(value: Any) -> str:
@@ -66,7 +73,19 @@ def _language(value: Any) -> str:
     return "shell" if _text(value).lower() in ("shell", "sh", "bash") else "python"
 
 
+def _line(value: Any) -> int | None:
+    number = re.search(r"\d{1,9}", _text(value))
+    return int(number[0]) if number else None
+
+
+def _severity(value: Any) -> Severity:
+    """A word that we do not know must not let a finding slip under the gate."""
+    word = _text(value).lower()
+    return next((level for level, starts in _SEVERITIES.items() if word.startswith(starts)), "high")
+
+
 Text = Annotated[str, BeforeValidator(_text)]
+Line = Annotated[int | None, BeforeValidator(_line)]
 MaybeText = Annotated[str | None, BeforeValidator(lambda v: None if v is None else _text(v))]
 Texts = Annotated[list[Text], BeforeValidator(_listed)]
 ShortAnswer = Annotated[str | None, BeforeValidator(_answer)]
@@ -94,10 +113,45 @@ class Claim(Record):
     check: MaybeCheck = None
 
 
+class Finding(Record):
+    file: Text = ""
+    line: Line = None
+    quote: Text = ""
+    severity: Annotated[Severity, BeforeValidator(_severity)] = "high"
+    problem: Text = ""
+    fix: Text = ""
+    basis: Text = ""  # a passage that shows what was intended
+    check: MaybeCheck = None
+
+
 class Answer(Record):
     position: Text
     answer: ShortAnswer = None
     claims: Annotated[list[Claim], _objects("text")] = []
+
+
+class Review(Answer):
+    position: Text = ""
+    findings: Annotated[list[Finding], _objects("problem")]
+
+
+class Lookup(Record):
+    read: Text = ""
+    first_line: Line = None
+    last_line: Line = None
+    search: Text = ""
+
+
+class Lookups(Record):
+    """Sent in place of a round's reply, to see more of the material first."""
+
+    lookups: Annotated[list[Lookup], _objects("read")]
+
+
+class Triage(Record):
+    stakes: Annotated[Literal["low", "medium", "high"], _one_of("low", "medium", "high")]
+    contested: YesNo = None
+    checkable: YesNo = None
 
 
 class Attack(Record):
@@ -109,6 +163,7 @@ class Attack(Record):
         Literal["refuted", "held", "doubted"], _one_of("refuted", "held", "doubted")
     ] = "doubted"
     basis: Text = ""
+    intended: YesNo = None  # in a review: the behaviour is real, but the author meant it
     check: MaybeCheck = None
 
 
@@ -127,6 +182,13 @@ class Final(Record):
     uncertainties: Texts = []
     confidence: Fraction = None
     falsifier: Text = ""
+
+
+class Defence(Final):
+    """In a review, the findings are the position."""
+
+    position: Text = ""
+    responses: Annotated[list[Response], _objects("reason")]
 
 
 class Critique(Record):

@@ -6,10 +6,14 @@ from advpanel.protocol import grounds, replies
 from advpanel.protocol.audit import audit
 from advpanel.protocol.ledger import Answer, Attack, Ledger
 from advpanel.protocol.panel import Entry, Panel
+from advpanel.protocol.review.findings import open_attacks
 from advpanel.protocol.speaker import Objection
 from advpanel.protocol.status import meets_tier
 from advpanel.protocol.synthesis import synthesise
+from advpanel.protocol.triage import is_low_stakes
 from advpanel.protocol.voice import Voice
+from advpanel.seats.base import SeatSpec
+from advpanel.seats.families import intended, tier_of
 from advpanel.seats.roster import replacement
 
 
@@ -17,11 +21,18 @@ async def deliberate(panel: Panel) -> None:
     """Fill the panel's ledger. Raises Stopped where a budget or the journal runs out."""
     ledger, request = panel.ledger, panel.request
 
+    # Round 0: the brief is written. Only --auto may decide that one answer is enough.
+    if request.auto and await is_low_stakes(panel):
+        await panel.in_parallel("answer", panel.sitting("panelist")[:1], partial(_answer, panel))
+        ledger.triaged = bool(ledger.answers)
+        if ledger.triaged:
+            return
+
     # Round 1: blind answers. A seat that fails is replaced from the next tier down.
     waiting = panel.sitting("panelist")
     while waiting:
         await panel.in_parallel("answer", waiting, partial(_answer, panel))
-        waiting = _replace_failed(panel, waiting)
+        waiting = _replace_failed(panel)
     if len(ledger.answers) < 2 or not meets_tier(ledger, request):
         return
 
@@ -30,7 +41,7 @@ async def deliberate(panel: Panel) -> None:
     await panel.in_parallel("critique", critics, partial(_critique, panel))
 
     # Round 3: a seat with an attack standing against it concedes or defends.
-    attacked = [v for v in panel.sitting("panelist") if _standing(v.speaker.seat.label, ledger)]
+    attacked = [voice for voice in panel.sitting("panelist") if _standing(panel, voice)]
     if not request.quick:
         await panel.in_parallel("final", attacked, partial(_respond, panel))
 
@@ -40,19 +51,31 @@ async def deliberate(panel: Panel) -> None:
 
 async def _answer(panel: Panel, voice: Voice) -> Entry:
     reply = await voice.answer()
-    tried = await panel.try_checks(voice, [(claim.check, claim.text) for claim in reply.claims])
+    items = [(claim.check, _about(panel, claim.text)) for claim in reply.claims]
+    for finding in reply.findings if isinstance(reply, replies.Review) else ():
+        place = panel.desk.place(finding)
+        about = _about(panel, finding.problem, place.file if place else None)
+        items.append((finding.check if place else None, about))
+    tried = await panel.try_checks(voice, items)
     return partial(panel.clerk.enter_answer, voice.speaker.seat.label, reply, tried)
 
 
-def _replace_failed(panel: Panel, voices: list[Voice]) -> list[Voice]:
+def _replace_failed(panel: Panel) -> list[Voice]:
     replacements = []
-    for seat in (voice.speaker.seat for voice in voices if voice.speaker.seat.error):
+    panelists = [seat for seat in panel.ledger.seats.values() if seat.role == "panelist"]
+    for seat in (seat for seat in panelists if seat.state == "failed"):
         working = [voice.speaker.spec for voice in panel.sitting("panelist")]
         failed = [v.speaker.spec for v in panel.voices.values() if v.speaker.seat.error]
-        if spec := replacement(panel.request.roster, working, failed):
+        spec = replacement(panel.request.roster, working, failed)
+        # A stand-in that cannot bring the panel to a required tier would be a wasted call.
+        if spec and tier_of(map(intended, [*working, spec])) <= _tier_to_reach(panel, working):
             seat.state = "replaced"
             replacements.append(panel.seat(spec, "panelist", replaces=seat.label))
     return replacements
+
+
+def _tier_to_reach(panel: Panel, working: list[SeatSpec]) -> int:
+    return (panel.request.require_tier or 3) if working else 3
 
 
 async def _critique(panel: Panel, voice: Voice) -> Entry:
@@ -73,9 +96,13 @@ async def _critique(panel: Panel, voice: Voice) -> Entry:
 
     reply = await voice.critique(shown, vet)
     # A misquoted attack has no weight, so its check is not run.
-    tried = await panel.try_checks(
-        voice, [(a.check if grounds.targets(a, shown) else None, a.quote) for a in reply.attacks]
-    )
+    items = []
+    for attack in reply.attacks:
+        target = next(iter(grounds.targets(attack, shown)), None)
+        finding = grounds.finding_under(attack, target) if target else None
+        about = _about(panel, attack.quote, finding.file if finding else None)
+        items.append((attack.check if target else None, about))
+    tried = await panel.try_checks(voice, items)
 
     def enter() -> None:
         if not attempted(reply):
@@ -89,11 +116,16 @@ async def _critique(panel: Panel, voice: Voice) -> Entry:
 
 async def _respond(panel: Panel, voice: Voice) -> Entry:
     label, ledger = voice.speaker.seat.label, panel.ledger
-    attacks = _standing(label, ledger)
+    attacks = _standing(panel, voice)
     reply = await voice.respond(
         attacks, lambda final: _demand_grounds(final, ledger.answers[label], attacks, [], ledger)
     )
-    tried = await panel.try_checks(voice, [(r.check, r.reason) for r in reply.responses])
+    files = {finding.id: finding.file for finding in ledger.findings}
+    items = []
+    for response in reply.responses:
+        attacked = (files.get(a.finding or "") for a in grounds.answered(response, attacks))
+        items.append((response.check, _about(panel, response.reason, next(attacked, None))))
+    tried = await panel.try_checks(voice, items)
     return partial(panel.clerk.enter_final, label, reply, tried, attacks)
 
 
@@ -113,8 +145,16 @@ def _demand_grounds(
         )
 
 
-def _standing(label: str, ledger: Ledger) -> list[Attack]:
+def _about(panel: Panel, words: str, file: str | None = None) -> str:
+    """What a check tests: some words or, in a review of code, a file."""
+    return (file or next(iter(panel.request.brief.files))) if panel.request.reviews_code else words
+
+
+def _standing(panel: Panel, voice: Voice) -> list[Attack]:
     """The attacks on a seat that its reply could still make a difference to."""
+    label, ledger = voice.speaker.seat.label, panel.ledger
+    if panel.request.review:
+        return [attack for attack in open_attacks(ledger) if attack.target == label]
     answer = ledger.answers[label].answer
     if ledger.truth and answer is not None and ledger.truth.matches(answer):
         return []

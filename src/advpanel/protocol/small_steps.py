@@ -42,6 +42,11 @@ class SmallSteps:
     kind: str | None = None
     tried: _Tried | None = None
 
+    @property
+    def heat(self) -> float:
+        """The first seat of a model gives its likeliest reply, and the others draw another."""
+        return 0 if self.speaker.seat.method in (None, "first principles") else _VARIED
+
     async def answer(self) -> replies.Answer:
         method = self.speaker.seat.method
         if await self._kind() == "discussion":
@@ -51,9 +56,8 @@ class SmallSteps:
             value = _value(outcome)
             claim = replies.Claim(text=f"Running the check gives {value}", kind="fact", check=check)
             return replies.Answer(position=claim.text, answer=value, claims=[claim])
-        first = method in (None, "first principles")
-        hint = "" if first else _METHODS[method or ""]
-        text = await self._step("reason", temperature=0 if first else _VARIED, method=hint)
+        hint = _METHODS[method or ""] if self.heat else ""
+        text = await self._step("reason", temperature=self.heat, method=hint)
         reasoning, _, value = text.rpartition("\nAnswer: ")
         claims = [replies.Claim(text=line) for line in dict.fromkeys(reasoning.splitlines()[-2:])]
         return replies.Answer(position=reasoning, answer=value, claims=claims)
@@ -62,8 +66,11 @@ class SmallSteps:
         self, answers: Sequence[Answer], vet: Callable[[replies.Critique], None]
     ) -> replies.Critique:
         # The same model would write the same program again, which is no second opinion.
-        modelled = any(c.check and c.check.outcome.opinion for a in answers for c in a.claims)
-        tried = self.tried or (None if modelled else await self._check())
+        written = self.kind == "number" and any(
+            seat.spec == self.speaker.spec and seat.method == "re-execution"
+            for seat in self.speaker.ledger.seats.values()
+        )
+        tried = self.tried or (None if written else await self._check())
         short = [answer for answer in answers if answer.answer is not None]
         if tried and short:
             return replies.Critique(attacks=[_by_check(answer, *tried) for answer in short])
@@ -79,7 +86,7 @@ class SmallSteps:
         kept = replies.Final(position=blind.position, answer=blind.answer)
         if ledger.truth and blind.answer is not None:
             result = ledger.truth.text
-            choices = "|".join(map(_literally, (result, blind.answer)))
+            choices = "|".join(map(literally, (result, blind.answer)))
             chosen = await self._step("reconsider", choices, answer=blind.answer, result=result)
             if chosen != result.strip():
                 return kept
@@ -102,12 +109,11 @@ class SmallSteps:
         subject = self.subject
         if self.kind is None:
             runnable = (subject.names or subject.mentions) and subject.wants_result
-            self.kind = "code" if runnable else await self._step("kind")
+            self.kind = "code" if runnable else await self._step("kind", asking=_asking(subject))
         return self.kind
 
     async def _advise(self, method: str) -> replies.Answer:
-        first = self.speaker.seat.method in (None, "first principles")
-        position = await self._step("position", temperature=0 if first else _VARIED, method=method)
+        position = await self._step("position", temperature=self.heat, method=method)
         falsifier = await self._step("falsifier", position=position)
         claim = replies.Claim(text=position, falsifier=falsifier)
         return replies.Answer(position=position, claims=[claim])
@@ -157,7 +163,8 @@ class SmallSteps:
         **values: object,
     ) -> str:
         brief = self.request.brief
-        material = "\n\n".join(filter(None, [*brief.files.values(), brief.context, brief.question]))
+        question = "" if self.request.review else brief.question
+        material = "\n\n".join(filter(None, [*brief.files.values(), brief.context, question]))
         prompt = small_step(name, brief=brief, material=material, **values)
         prompt = replace(prompt, pattern=pattern or prompt.pattern, temperature=temperature)
         return await self.speaker.ask(f"{name}{key}", prompt, _admit, tries=tries)
@@ -183,6 +190,13 @@ def _by_check(answer: Answer, check: replies.Check, outcome: Outcome) -> replies
     )
 
 
+def _asking(subject: Subject) -> str:
+    """The sentence that asks. A long lead-in makes a small model take anything for a discussion."""
+    sentences = re.split(r"(?<=[.?!])\s+|(?<=[。？])", subject.prose.strip())
+    questions = [sentence for sentence in sentences if sentence.endswith(("?", "？"))]
+    return (questions or list(filter(None, sentences)) or [""])[-1][-300:]
+
+
 def _value(outcome: Outcome) -> str:
     return outcome.result.text if outcome.result else outcome.opinion or ""
 
@@ -195,5 +209,5 @@ def _summary(answer: Answer) -> str:
     return "\n".join(filter(None, [answer.position[-400:], answer.headline]))
 
 
-def _literally(text: str) -> str:
+def literally(text: str) -> str:
     return re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", text)

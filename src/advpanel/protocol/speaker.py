@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from advpanel.events import Listener, Round, Turn
-from advpanel.protocol.calls import Calls
+from advpanel.protocol.calls import Call, Calls
 from advpanel.protocol.gate import Rejected
 from advpanel.protocol.ledger import Ledger, Seat
 from advpanel.protocol.prompts import render
-from advpanel.result import Flag
+from advpanel.result import Exchange, Flag
 from advpanel.seats.base import FATAL, Cause, Failure, Message, Prompt, Reply, SeatSpec
 
 Admitted = TypeVar("Admitted")
@@ -49,6 +49,7 @@ class Speaker:
         self, state: Literal["working", "retrying", "done", "failed"], detail: str = ""
     ) -> None:
         method = f" ({self.seat.method})" if self.seat.method else ""
+        method += f", part {self.ledger.part + 1}" if self.ledger.part else ""
         self.listener(
             Turn(self.round, f"{self.seat.label} {self.spec.name}{method}", state, detail)
         )
@@ -63,31 +64,51 @@ class Speaker:
     ) -> Admitted:
         """Raises SeatLost, or Objection where a seat's reply lacks substance twice."""
         sent, strikes, objected = prompt, 0, False
+        part = f"{self.ledger.part}/" if self.ledger.part else ""
         while True:
-            outcome = await self.calls.complete(
+            call = await self.calls.complete(
                 self.seat.label,
-                f"{self.round}/{step}/{strikes + objected}",
+                f"{part}{self.round}/{step}/{strikes + objected}",
                 self.spec,
                 sent,
                 on_retry=lambda detail: self.report("retrying", detail),
             )
-            if isinstance(outcome, Reply):
+            outcome = call.outcome
+            if isinstance(outcome, Failure):
+                self._transcribe(call, outcome.detail)
+            else:
                 try:
-                    return self._admit(outcome, sent, admit)
-                except Objection as objection:
-                    if objected:
-                        raise
-                    sent, objected = _with_note(prompt, str(objection)), True
-                    self.report("retrying", str(objection))
-                    continue
+                    admitted = self._admit(outcome, sent, admit)
                 except Rejected as rejection:
+                    self._transcribe(call, str(rejection))
                     sent = _with_note(prompt, str(rejection), roomy=outcome.finish == "length")
+                    if isinstance(rejection, Objection):
+                        if objected:
+                            raise
+                        objected = True
+                        self.report("retrying", str(rejection))
+                        continue
                     outcome = Failure(cause=rejection.cause, detail=str(rejection))
+                else:
+                    self._transcribe(call, None)
+                    return admitted
             strikes += 1
             if strikes >= tries or outcome.cause in FATAL or outcome.transient:
                 cause, remedy = _CAUSES[outcome.cause]
                 raise SeatLost(f"{cause}: {outcome.detail.rstrip('.')}. {outcome.remedy or remedy}")
             self.report("retrying", outcome.detail)
+
+    def _transcribe(self, call: Call, error: str | None) -> None:
+        self.ledger.transcript.append(
+            Exchange(
+                seat=self.seat.label,
+                step=self.round,
+                seconds=round(call.seconds, 2),
+                reply=call.reply.text if call.reply and not error else None,
+                admitted=not error,
+                error=error,
+            )
+        )
 
     def _admit(
         self, reply: Reply, prompt: Prompt, admit: Callable[[Reply, Prompt], Admitted]

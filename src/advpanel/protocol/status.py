@@ -17,12 +17,19 @@ def meets_tier(ledger: Ledger, request: Request) -> bool:
     return (measured_tier(ledger) or 3) <= (request.require_tier or 3)
 
 
-def status(ledger: Ledger, request: Request, stopped: str | None) -> tuple[Status, str | None]:
+def status(
+    ledger: Ledger, request: Request, run: str, stopped: str | None
+) -> tuple[Status, str | None]:
     tier = measured_tier(ledger)
     if stopped:
         return "incomplete", stopped
     if not ledger.answers:
         return "failed", "No seat gave a usable answer."
+    if ledger.triaged:
+        return "single", (
+            f"Triage found no need for a panel. `advpanel resume {run}` opens one, "
+            "as does `advpanel ask` without --auto."
+        )
     if request.require_tier and (tier is None or not meets_tier(ledger, request)):
         ran = f"the panel measured tier {tier}" if tier else "only one seat answered"
         return "failed", f"Tier {request.require_tier} was required, but {ran}."

@@ -19,7 +19,8 @@ _STOCK = re.compile(
 # A number, a piece of code, or something that one can go and do.
 _CONCRETE = re.compile(
     r"\d|\w\(|`|\w_\w|\b(run|ran|print|return|rais|measur|benchmark|test|count|recomput|comput"
-    r"|trac|execut|output|log)\w*|実行|出力|計測|运行|输出|ejecut",
+    r"|trac|execut|output|log|tried|check|verif|look|search|substitut|deriv|compar)\w*"
+    r"|実行|出力|計測|計算|検算|確認|試|运行|输出|计算|验证|尝试|ejecut|calcul|comprob",
     re.IGNORECASE,
 )
 
@@ -31,7 +32,7 @@ def terms(text: str) -> set[str]:
     words = re.findall(
         rf"[^\s\u0000-\u002f:-@\[-`{{-¿\u2000-\u309f{_UNSPACED}\uff00-\uff20]+", text
     )
-    return {run[at : at + 2] for run in runs for at in range(len(run) - 1)} | {
+    return {run[at : at + 2] for run in runs for at in range(max(1, len(run) - 1))} | {
         word[:5] for word in words if len(word) > 3 or word.isdigit()
     }
 
@@ -39,6 +40,12 @@ def terms(text: str) -> set[str]:
 def is_specific(remark: str, subject: str) -> bool:
     own = terms(remark)
     return bool(_CONCRETE.search(remark) or own & terms(subject) or len(own) >= 8)
+
+
+def likeness(one: str, other: str) -> float:
+    """How much of the shorter text's subject the two share, from 0 to 1."""
+    a, b = terms(one), terms(other)
+    return len(a & b) / min(len(a), len(b)) if a and b else float(one == other)
 
 
 def rests_on(statement: str, source: str) -> bool:

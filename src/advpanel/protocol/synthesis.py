@@ -1,5 +1,6 @@
 """The facilitator's turn: who rules, on what, and who takes over if that model fails."""
 
+from dataclasses import replace
 from functools import partial
 
 from advpanel.protocol.ledger import CONFLICT
@@ -13,8 +14,12 @@ from advpanel.seats.families import intended, same_model
 async def synthesise(panel: Panel) -> None:
     ledger = panel.ledger
     count = tally(ledger)
+    if panel.request.review:
+        # Findings are not voted on, so only the attacks on them need a ruling.
+        count = replace(count, camps=count.camps[:1])
     disputed = bool(count.rivals or _open_attacks(count, panel))
-    if ledger.truth or not (disputed or count.leader.answer is None):
+    needs_prose = count.leader.answer is None and not panel.request.review
+    if ledger.truth or not (disputed or needs_prose):
         return
     named, own = panel.request.roster.facilitator, _panel_models(panel)
     candidates = [spec for spec in (named, *own) if spec and spec.kind != "local"]

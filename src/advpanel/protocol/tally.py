@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from advpanel.evidence.quotes import is_quoted
 from advpanel.protocol.answers import is_value, same_answer
 from advpanel.protocol.audit import audit, ruling_on
 from advpanel.protocol.grounds import label_in
@@ -56,6 +57,7 @@ def tally(ledger: Ledger) -> Tally:
             camp.state != "standing",
             -weight(camp.seats, ledger),
             -len({check.author for check in camp.programs} - set(camp.seats)),
+            not _follows_from_its_reasons(camp),
         )
     )
     for camp in camps[1:]:
@@ -194,6 +196,11 @@ def _differ(one: Camp, other: Camp, ledger: Ledger) -> bool:
         attack.central and attack.outcome == "refuted" and {attack.critic, attack.target} <= both
         for attack in ledger.attacks
     )
+
+
+def _follows_from_its_reasons(camp: Camp) -> bool:
+    """In a dead heat, an answer that its own reasoning never arrives at is the weaker."""
+    return camp.answer is None or is_quoted(camp.answer.strip("$"), camp.position)
 
 
 def _arrives_at(check: Check, camp: Camp) -> bool:

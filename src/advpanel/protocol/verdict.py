@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from advpanel import result
+from advpanel.material.secrets import MASK
 from advpanel.protocol import dissent
 from advpanel.protocol.audit import tested
 from advpanel.protocol.confidence import blind_support, confidence
@@ -27,10 +28,11 @@ class Sitting:
     spent: list[tuple[str, Usage]]  # each call, by the label of its seat
 
 
-def verdict(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
-    state, reason = status(ledger, request, sitting.stopped)
+def record_of(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
+    """What ran, with no judgement yet."""
+    state, reason = status(ledger, request, sitting.id, sitting.stopped)
     order = list(ledger.seats)
-    report = Result(
+    return Result(
         id=sitting.id,
         created=sitting.created,
         seconds=round(sitting.seconds, 2),
@@ -48,12 +50,21 @@ def verdict(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
         checks=tuple(map(_check, ledger.checks)),
         notices=tuple(_notices(ledger, request)),
         usage=sum((usage for _, usage in sitting.spent), Usage()),
+        follows=request.follows,
+        triaged=ledger.triaged,
     )
+
+
+def verdict(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
+    report = record_of(ledger, request, sitting)
+    state = report.status
     if not ledger.answers:
         return report
     count = tally(ledger)
     found: dict[str, object] = {
-        "positions": tuple(_position(answer, count, ledger) for answer in ledger.answers.values())
+        "positions": tuple(
+            position(answer, count.audit, ledger) for answer in ledger.answers.values()
+        )
     }
     level = None
     if state != "failed":
@@ -131,7 +142,7 @@ def _agreement(
     )
 
 
-def _position(blind: Answer, count: Tally, ledger: Ledger) -> result.Position:
+def position(blind: Answer, audit: list[result.AuditEntry], ledger: Ledger) -> result.Position:
     final = ledger.finals.get(blind.label) or Final(blind.position, blind.answer, "kept")
     return result.Position(
         seat=blind.label,
@@ -140,7 +151,7 @@ def _position(blind: Answer, count: Tally, ledger: Ledger) -> result.Position:
         answer=final.answer,
         position=final.position,
         change=final.change,
-        claims=tuple(tested(claim, blind, count.audit) for claim in blind.claims),
+        claims=tuple(tested(claim, blind, audit) for claim in blind.claims),
         uncertainties=final.uncertainties,
     )
 
@@ -182,6 +193,15 @@ def _notices(ledger: Ledger, request: Request) -> list[str]:
     notices = [f"Checks were not run. {why}" for why in sorted(ledger.unrun)]
     if request.quick and any(a.target and a.outcome != "held" for a in ledger.attacks):
         notices.append("This was a quick run, so attacks went unanswered.")
-    if masked := request.brief.masked_secrets:
+    brief = request.brief
+    if brief.unsent:
+        names = ", ".join(brief.unsent[:5]) + (" and more" if brief.unsent[5:] else "")
+        notices.append(f"Too large to send, so seats saw only what they looked up: {names}.")
+    notices += [f"Not attached: {each.path} ({each.reason})." for each in brief.left_out[:10]]
+    notices += (
+        [f"Also not attached: {len(brief.left_out) - 10} files."] if brief.left_out[10:] else []
+    )
+    reviewed = [file.diff for file in request.review.change.files] if request.review else []
+    if masked := sum(text.count(MASK) for text in [*brief.texts, *reviewed]):
         notices.append(f"Secrets masked before anything was sent: {masked}.")
     return notices

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from advpanel.evidence.checks import Outcome, Proposal
-from advpanel.evidence.subject import Subject
 from advpanel.protocol import replies
+from advpanel.protocol.desk import Desk
 from advpanel.protocol.extract import without_reasoning
-from advpanel.protocol.gate import Shape, admit
+from advpanel.protocol.gate import Shape, admit, lookups_in
 from advpanel.protocol.ledger import Answer, Attack
 from advpanel.protocol.prompts import render
 from advpanel.protocol.request import Request
@@ -16,6 +16,9 @@ from advpanel.protocol.speaker import Objection, SeatLost, Speaker
 from advpanel.seats.base import Message, Prompt, Reply
 
 Broken = Sequence[tuple[Proposal, Outcome]]
+
+_MOST_LOOKUP_TURNS = 3
+_MOST_LOOKUPS = 6
 
 
 class Voice(Protocol):
@@ -46,36 +49,43 @@ class Conversation:
 
     speaker: Speaker
     request: Request
-    subject: Subject
+    desk: Desk
     messages: list[Message] = field(default_factory=list)
 
     async def answer(self) -> replies.Answer:
-        return await self._say("answer", replies.Answer, method=self.speaker.seat.method)
+        if self.request.review:
+            return await self._say("review", replies.Review)
+        return await self._say("answer", replies.Answer)
 
     async def critique(
         self, answers: Sequence[Answer], vet: Callable[[replies.Critique], None]
     ) -> replies.Critique:
-        seat, quick = self.speaker.seat, self.request.quick
+        seat, review = self.speaker.seat, self.request.review
+        quick = self.request.quick and not review
         return await self._say(
             "critique",
             replies.QuickCritique if quick else replies.Critique,
             vet,
             answers=answers,
             own_checks=[c for c in self.speaker.ledger.checks if c.author == seat.label],
-            votes=seat.role == "panelist",
+            votes=seat.role == "panelist" and not review,
             quick=quick,
         )
 
     async def respond(
         self, attacks: Sequence[Attack], vet: Callable[[replies.Final], None]
     ) -> replies.Final:
-        return await self._say("final", replies.Final, vet, attacks=attacks)
+        shape = replies.Defence if self.request.review else replies.Final
+        return await self._say("final", shape, vet, attacks=attacks)
 
     async def repair(self, broken: Broken) -> list[replies.Check | None]:
         try:
             return (await self._say("repair", replies.Repairs, tries=1, broken=broken)).checks
         except SeatLost:
             return []
+
+    async def triage(self) -> replies.Triage:
+        return await self._say("triage", replies.Triage, tries=1)
 
     async def synthesise(self, **debate: Any) -> replies.Synthesis:
         return await self._say("synthesis", replies.Synthesis, **debate)
@@ -89,22 +99,47 @@ class Conversation:
         tries: int = 2,
         **values: object,
     ) -> Shape:
-        brief = self.request.brief
-        parts = [render(step, brief=brief, **values)]
-        if not self.messages:
-            rules = render("checks", checks=self.request.checks, subject=self.subject)
-            parts[:0] = [render("brief", brief=brief), *([rules] if step != "synthesis" else [])]
+        request = self.request
+        values |= {
+            "brief": request.brief,
+            "review": request.review,
+            "request": request,
+            "subject": self.desk.subject,
+            "method": self.speaker.seat.method,
+        }
+        debates = step not in ("triage", "synthesis")
+        opening = [] if self.messages else ["brief", "checks"] if debates else ["brief"]
+        text = "\n\n".join(render(name, **values) for name in [*opening, step])
+        left = _MOST_LOOKUP_TURNS if debates and request.offers_lookups else 0
+        while True:
+            reply = await self._exchange(f"{step}{left or ''}", text, shape, vet, tries, left > 0)
+            if not isinstance(reply, replies.Lookups):
+                return reply
+            left -= 1
+            found = [(each, self.desk.look_up(each)) for each in reply.lookups[:_MOST_LOOKUPS]]
+            text = render("looked_up", brief=request.brief, found=found, left=left)
 
+    async def _exchange(
+        self,
+        key: str,
+        text: str,
+        shape: type[Shape],
+        vet: Callable[[Shape], None],
+        tries: int,
+        may_look: bool,
+    ) -> Shape | replies.Lookups:
         admitted: list[Shape] = []
 
-        def keep(reply: Reply, sent: Prompt) -> Shape:
-            admitted.append(admit(reply, sent, shape))
-            vet(admitted[-1])
+        def keep(reply: Reply, sent: Prompt) -> Shape | replies.Lookups:
+            lookups = lookups_in(reply, sent) if may_look else None
+            if lookups is None:
+                admitted.append(admit(reply, sent, shape))
+                vet(admitted[-1])
             self.messages = [*sent.messages, Message("assistant", without_reasoning(reply.text))]
-            return admitted[-1]
+            return lookups or admitted[-1]
 
-        prompt = Prompt(render("system"), (*self.messages, Message("user", "\n\n".join(parts))))
+        prompt = Prompt(render("system"), (*self.messages, Message("user", text)))
         try:
-            return await self.speaker.ask(step, prompt, keep, tries=tries)
+            return await self.speaker.ask(key, prompt, keep, tries=tries)
         except Objection:
             return admitted[-1]

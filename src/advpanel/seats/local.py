@@ -12,6 +12,8 @@ from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
 
 # What the model can read in reasonable time on a CPU, with its cache inside 8 GB.
 MOST_BRIEF_BYTES = 10_000
+# On a CPU the engine never empties its prompt cache, so past this size it is started afresh.
+_MOST_MEMORY = 6.5 * 2**30
 
 
 class LocalBackend:
@@ -22,6 +24,8 @@ class LocalBackend:
 
     async def load(self) -> Failure | None:
         """Download and load the model, which no call's time limit should have to cover."""
+        if self._worker and _memory_of(self._worker.pid) > _MOST_MEMORY:
+            await self.close()
         if self._worker or self._failure:
             return self._failure
         if find_spec("mistralrs") is None:
@@ -89,3 +93,12 @@ class LocalBackend:
             return {"error": "the embedded engine ended, probably for lack of memory"}
         message: dict[str, Any] = json.loads(line)
         return message
+
+
+def _memory_of(pid: int) -> int:
+    import psutil
+
+    try:
+        return psutil.Process(pid).memory_info().rss
+    except psutil.Error:
+        return 0

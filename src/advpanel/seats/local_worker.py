@@ -52,7 +52,6 @@ def serve(model: str) -> None:
         which=Which.Plain(model_id=folder, dtype=ModelDType.F32),  # type: ignore[arg-type]
         in_situ_quant="Q8_0",
         token_source="none",
-        prefix_cache_n=8,
     )
     send(ready=True)
     while True:

@@ -5,10 +5,12 @@ import asyncio
 from advpanel.events import Listener
 from advpanel.evidence.sandbox import NoSandbox, Sandbox, find_sandbox
 from advpanel.seats.backends import open_backend
-from advpanel.seats.base import Backend, Failure, Prompt, Reply, SeatSpec
+from advpanel.seats.base import Backend, Failure, Prompt, Reply, SeatSpec, Usage
 from advpanel.seats.local import LocalBackend
+from advpanel.seats.prices import estimate
 
-_CALLS_AT_ONCE = 64
+# Each call of these is a process of a few hundred megabytes.
+_AT_ONCE = dict.fromkeys(("claude", "codex", "gemini", "opencode", "cmd"), 10)
 
 
 class Pool:
@@ -26,7 +28,7 @@ class Pool:
             self._backends[identity] = open_backend(spec, lambda event: self.listener(event))
         backend = self._backends[identity]
         # An embedded model needs every core, so no two run at once.
-        at_once = 1 if embedded else spec.concurrency or _CALLS_AT_ONCE
+        at_once = 1 if embedded else spec.concurrency or _AT_ONCE.get(spec.kind, 64)
         route = spec.kind, spec.url, spec.command, at_once
         async with self._turns.setdefault(route, asyncio.Semaphore(at_once)):
             if isinstance(backend, LocalBackend) and (failure := await backend.load()):
@@ -35,7 +37,11 @@ class Pool:
                 async with asyncio.timeout(timeout):
                     return await backend.complete(prompt)
             except TimeoutError:
-                return Failure(cause="timeout", detail=f"no reply within {timeout:g} s")
+                # The provider may have gone on working, and billed for it.
+                usage = Usage(calls=1, cost_usd=0 if estimate(spec, 1, 1) == 0 else None)
+                return Failure(
+                    cause="timeout", detail=f"no reply within {timeout:g} s", usage=usage
+                )
 
     async def sandbox(self) -> Sandbox | NoSandbox:
         self._sandbox = self._sandbox or asyncio.create_task(find_sandbox())

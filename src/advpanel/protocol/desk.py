@@ -1,0 +1,119 @@
+"""What the engine does with the material for the seats: run checks, look things up, verify quotes.
+
+Whatever depends on the user's disk is journalled, so a replay sees what the run saw.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from advpanel.evidence.checks import Outcome, Proposal, run_check
+from advpanel.evidence.quotes import is_quoted
+from advpanel.evidence.runs import CannotRun, Runs
+from advpanel.evidence.subject import find_subject
+from advpanel.protocol import replies
+from advpanel.protocol.calls import Calls
+from advpanel.protocol.request import Request
+from advpanel.protocol.review import place
+from advpanel.record import Record
+
+if TYPE_CHECKING:
+    from advpanel.evidence.reproduction import Reproduced, Workbench
+    from advpanel.material.library import Library
+
+
+@dataclass(frozen=True)
+class ReviewOutcome(Outcome):
+    reproduced: "Reproduced | None" = None
+
+
+class _Text(Record):
+    text: str | None
+
+
+class _Placed(Record):
+    place: place.Place | None
+
+
+class Desk:
+    def __init__(self, request: Request, calls: Calls) -> None:
+        self._request, self._calls = request, calls
+        brief = request.brief
+        self._change = request.review.change if request.review else None
+        self.subject = find_subject(brief.question, brief.context, brief.files)
+        self._workbench: Workbench | None = None
+
+    async def close(self) -> None:
+        if self._workbench:
+            await self._workbench.close()
+
+    async def run_check(self, check: Proposal) -> Outcome:
+        """In a review of code, a check is `about` the file that it has to run."""
+        if not self._request.checks:
+            return Outcome("not_run", "They were turned off.")
+        if self._request.reviews_code:
+            return await self._reproduce(check)
+        return await run_check(
+            check, Runs(self.subject, partial(self._calls.execute, self.subject.files))
+        )
+
+    def look_up(self, lookup: replies.Lookup) -> str:
+        def look() -> _Text:
+            if lookup.search:
+                return _Text(text=self._library.search(lookup.search))
+            first = lookup.first_line or 1
+            return _Text(text=self._library.read(lookup.read, first, lookup.last_line))
+
+        return self._calls.remember("lookup", lookup.model_dump(), _Text, look).text or ""
+
+    def source_of(self, quote: str) -> str | None:
+        """The part of the material, or of the project, that really holds these words."""
+        brief = self._request.brief
+        if is_quoted(quote, brief.question) or is_quoted(quote, brief.context):
+            return "the brief"
+        found = self._calls.remember(
+            "source", quote, _Text, lambda: _Text(text=self._library.locate(quote))
+        )
+        return found.text
+
+    def place(self, finding: replies.Finding) -> place.Place | None:
+        key = [finding.file, finding.line, finding.quote]
+        return self._calls.remember("place", key, _Placed, partial(self._place, finding)).place
+
+    def _place(self, finding: replies.Finding) -> _Placed:
+        assert self._change
+        changed = self._change.files
+        named = [f for f in changed if f"/{finding.file}".endswith(f"/{f.path}")]
+        named = named or [f for f in changed if f.path.endswith(f"/{finding.file}")]
+        texts = [(f.path, f.text, False) for f in named]
+        texts += [(f.path, f.base_text, True) for f in named]
+        texts += [] if named else [(finding.file, self._library.text_of(finding.file), False)]
+        texts += [(f.path, f.text, False) for f in changed if f not in named]
+        for path, text, removed in texts:
+            if text and (found := place.find(path, text, finding.quote, finding.line)):
+                return _Placed(place=found.model_copy(update={"removed": removed}))
+        return _Placed(place=None)
+
+    @cached_property
+    def _library(self) -> "Library":
+        from advpanel.material.library import Library
+
+        return Library(self._request.brief.files, self._change)
+
+    async def _reproduce(self, check: Proposal) -> Outcome:
+        from advpanel.evidence.reproduction import Reproduced, Workbench
+
+        async def run() -> Reproduced:
+            assert self._change
+            sandbox = await self._calls.sandbox()
+            self._workbench = self._workbench or Workbench(self._change, sandbox)
+            return await self._workbench.run(check, check.about)
+
+        try:
+            key = [check.language, check.code, check.expect, check.about]
+            done = await self._calls.once("reproduction", key, Reproduced, run)
+        except CannotRun as error:
+            return Outcome("not_run", str(error))
+        return ReviewOutcome(
+            done.evidence, done.why, done.output, done.as_predicted, done.runtime, reproduced=done
+        )
