@@ -1,5 +1,6 @@
 """From a target to a request: read the change, cut it into parts, and recall earlier reviews."""
 
+import asyncio
 from dataclasses import replace
 
 from advpanel.config import Config
@@ -27,7 +28,7 @@ async def prepare_review(
 ) -> Request:
     if options.challenge or options.recorded or options.follow:
         raise UsageError("A review takes no --challenge, --follow or recorded answers.")
-    change = read_target(target)
+    change = await asyncio.to_thread(read_target, target)
     question = render("review_question", change=change, focus=target.focus)
     request = await prepare(question, replace(options, auto=False), config)
     seat, room = smallest_seat(request.roster)
