@@ -14,17 +14,15 @@ from advpanel.errors import UsageError
 from advpanel.events import Listener, Notice, Seated
 from advpanel.journal import Journal, Steps, StoredRun
 from advpanel.options import Options, Target
-from advpanel.protocol.budget import UNPRICED_TOKENS
+from advpanel.protocol.budget import UNPRICED_TOKENS, Stopped, interrupted
 from advpanel.protocol.calls import Calls
 from advpanel.protocol.preparation import Earlier, bounds, prepare
 from advpanel.protocol.request import Bounds, Request
-from advpanel.protocol.sitting import sit
+from advpanel.protocol.sitting import failed_starts, sit
 from advpanel.result import Finding, Result, RunSummary
 from advpanel.seats.hub import is_downloaded
 from advpanel.seats.pool import Pool
 from advpanel.seats.prices import estimate
-
-_INTERRUPTED = "It was interrupted."
 
 
 class Engine:
@@ -113,7 +111,9 @@ class Engine:
         result = self._journal.result(stored.id)
         if result and stored.status != "running":
             return result
-        why = "It is still running." if self._journal.is_held(stored.id) else _INTERRUPTED
+        why = interrupted()
+        if self._journal.is_held(stored.id):
+            why = Stopped("still_running", "It is still running.")
         return await self._replay(stored, self._request(stored), why, stored.seconds)
 
     def runs(self, limit: int = 20, search: str = "") -> list[RunSummary]:
@@ -167,6 +167,9 @@ class Engine:
                 unheard = seat.role == "critic" and not seat.usage.output_tokens
                 if seat.error and (unheard or stored.status != "degraded"):
                     steps.set_aside(f"call/{seat.label}/")
+        elif request.review:
+            for prefix in await failed_starts(request, Calls(steps, limits, world=None)):
+                steps.set_aside(prefix)
         steps.put("request", request)
         self._journal.reopen(stored.id)
         return await self._sit(stored, request, listener)
@@ -184,21 +187,21 @@ class Engine:
             async with asyncio.timeout(request.bounds.deadline):
                 result = await sit(stored, request, calls, listener, clock)
         except TimeoutError:
-            why = f"It reached --deadline {request.bounds.deadline:g}."
+            why = Stopped("deadline", f"It reached --deadline {request.bounds.deadline:g}.")
             result = await self._replay(stored, request, why, clock())
         except asyncio.CancelledError:
-            self._finish(await self._replay(stored, request, _INTERRUPTED, clock()), request)
+            self._finish(await self._replay(stored, request, interrupted(), clock()), request)
             raise
         self._finish(result, request)
         return result
 
     def _finish(self, result: Result, request: Request) -> None:
         self._journal.finish(result)
-        if request.review:
-            self._journal.findings.note(request.review.change.root or "", result)
+        if review := request.review:
+            self._journal.findings.note(review.project, review.branch, result)
 
     async def _replay(
-        self, stored: StoredRun, request: Request, why: str, seconds: float
+        self, stored: StoredRun, request: Request, why: Stopped, seconds: float
     ) -> Result:
         calls = Calls(Steps(self._journal, stored.id), request.bounds, world=None)
         return await sit(stored, request, calls, lambda event: None, lambda: seconds, why)

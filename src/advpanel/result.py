@@ -14,6 +14,7 @@ from advpanel.seats.base import Usage
 FORMAT_VERSION = 1
 
 Status = Literal["complete", "degraded", "single", "incomplete", "failed"]
+StopCause = Literal["budget", "deadline", "interruption", "still_running"]
 Level = Literal["high", "medium", "low", "unresolved"]
 Evidence = Literal[
     "direct", "recomputation", "quote", "modelled", "argument", "inconclusive", "not_run"
@@ -181,6 +182,7 @@ class Finding(Record):
     evidence: Evidence
     why: str  # why it is in that state
     blocking: bool
+    removed: bool = False  # it quotes code that the change takes out, and its line is the base's
     dismissed: bool = False  # by the user, so it is kept quiet and does not block
     seen_before: bool = False
     reproduction: Reproduction | None = None
@@ -224,6 +226,7 @@ class Result(Record):
     created: str  # ISO 8601, in UTC
     status: Status
     status_reason: str | None  # why the status is anything but complete
+    stopped_by: StopCause | None = None  # set where the run can be resumed
     question: str
     answer: str | None  # the short answer; for an unresolved verdict, only the leading one
     conclusion: str

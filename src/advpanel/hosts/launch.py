@@ -9,10 +9,10 @@ from typing import Self
 from advpanel.config import AGENT_CLIS, Config, load_config
 from advpanel.options import Options
 from advpanel.protocol.preparation import bounds
-from advpanel.seats.agents.launch import _INHERITED, SEAT_VARIABLE
+from advpanel.seats.agents.launch import INHERITED, SEAT_VARIABLE
 from advpanel.seats.agents.status import agent_for
 from advpanel.seats.base import SeatSpec
-from advpanel.seats.spec import _URL_VARIABLES, KEY_VARIABLES
+from advpanel.seats.spec import KEY_VARIABLES, URL_VARIABLES
 
 _PROGRAMS = (*AGENT_CLIS, "node", "ollama", "git")
 _OTHER_VARIABLES = (
@@ -57,4 +57,4 @@ def _keys(config: Config) -> list[str]:
 def _settings() -> list[str]:
     agents = [agent_for(SeatSpec(name=kind, kind=kind)) for kind in AGENT_CLIS]
     logins = [name for agent in agents for name in agent.variables()]
-    return [*_INHERITED, *_URL_VARIABLES.values(), *logins, *_OTHER_VARIABLES]
+    return [*INHERITED, *URL_VARIABLES.values(), *logins, *_OTHER_VARIABLES]

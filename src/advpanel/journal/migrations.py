@@ -33,6 +33,7 @@ MIGRATIONS = [
         )""",
         "CREATE UNIQUE INDEX open_findings ON findings (project, id) WHERE NOT dismissed",
     ],
+    ["ALTER TABLE findings ADD COLUMN branch TEXT NOT NULL DEFAULT ''"],
 ]
 
 

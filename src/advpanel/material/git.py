@@ -63,6 +63,10 @@ class Repository:
         arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         return self._run(*arguments, accept=(0, 1)).decode().strip() or None
 
+    def branch(self) -> str:
+        """Empty for a detached head."""
+        return self._run("branch", "--show-current").decode(errors="replace").strip()
+
     def merge_base(self, one: str, other: str) -> str | None:
         return self._run("merge-base", one, other, accept=(0, 1)).decode().strip() or None
 

@@ -17,7 +17,6 @@ Job = Callable[[Listener], Awaitable[Result]]
 
 MOST_AT_ONCE = 16
 _TICK_SECONDS = 1
-_INTERRUPTED, _ELSEWHERE = "It was interrupted.", "It is still running."
 
 
 @dataclass(frozen=True)
@@ -86,7 +85,7 @@ class Runs:
                 return None
             name = run.id
         result = await self._engine.show(name)
-        if result.status_reason == _ELSEWHERE:
+        if result.stopped_by == "still_running":
             raise UsageError(f"Run {name} belongs to another session. Cancel it there.")
         _unfinished(result.id).unlink(missing_ok=True)
         return result
@@ -104,9 +103,9 @@ class Runs:
             if run.id is None:
                 raise UsageError("That run was cancelled before its first call.")
         result = await self._engine.show(run.name if run else name)
-        if result.status_reason == _ELSEWHERE:
+        if result.stopped_by == "still_running":
             return Running(result.id, "going on in another session")
-        if run or result.status_reason != _INTERRUPTED or not _unfinished(result.id).exists():
+        if run or result.stopped_by != "interruption" or not _unfinished(result.id).exists():
             return result
         if not self._find(result.id):  # another call may have resumed it meanwhile
             resume, deadline = self._engine.resume, self._deadline

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
+from advpanel.result import StopCause
 from advpanel.seats.base import Prompt, SeatSpec, Usage
 from advpanel.seats.prices import estimate
 
@@ -13,6 +14,14 @@ _TYPICAL_OUTPUT_TOKENS = 2000
 
 class Stopped(Exception):
     """The run can make no further call. The message says why."""
+
+    def __init__(self, cause: StopCause, reason: str) -> None:
+        super().__init__(reason)
+        self.cause: StopCause = cause
+
+
+def interrupted() -> Stopped:
+    return Stopped("interruption", "It was interrupted.")
 
 
 class Budget:
@@ -34,9 +43,11 @@ class Budget:
         price = estimate(spec, input_tokens, _TYPICAL_OUTPUT_TOKENS)
         dollars, tokens = (0.0, input_tokens) if price is None else (price, 0)
         if price != 0 and self._dollars + dollars > self._max_cost:
-            raise Stopped(f"The next call could pass --max-cost {self._max_cost:g}.")
+            raise Stopped("budget", f"The next call could pass --max-cost {self._max_cost:g}.")
         if tokens and self._unpriced_tokens + tokens > UNPRICED_TOKENS:
-            raise Stopped(f"Models of unknown price would pass {UNPRICED_TOKENS:,} tokens.")
+            raise Stopped(
+                "budget", f"Models of unknown price would pass {UNPRICED_TOKENS:,} tokens."
+            )
         self._dollars += dollars
         self._unpriced_tokens += tokens
         try:

@@ -11,7 +11,7 @@ from advpanel.evidence.runs import CannotRun, Ran
 from advpanel.evidence.sandbox import NoSandbox, Sandbox
 from advpanel.journal import Steps
 from advpanel.material.secrets import mask
-from advpanel.protocol.budget import Budget, Stopped
+from advpanel.protocol.budget import Budget, interrupted
 from advpanel.protocol.request import Bounds
 from advpanel.record import Record
 from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
@@ -131,7 +131,7 @@ class Calls:
 
     async def _call(self, seat: str, spec: SeatSpec, prompt: Prompt, wait: float) -> Call:
         if self._world is None:
-            raise Stopped("It was interrupted.")
+            raise interrupted()
         await asyncio.sleep(wait)
         started = time.monotonic()
         async with self._budget.reserve(spec, prompt):

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from advpanel.events import Checked, Listener
 from advpanel.evidence.checks import Outcome, Proposal
@@ -21,6 +21,7 @@ from advpanel.protocol.ledger import (
     Ledger,
     Response,
 )
+from advpanel.protocol.review.place import Intent
 from advpanel.protocol.substance import is_specific
 from advpanel.result import Flag, FlagKind
 
@@ -66,6 +67,7 @@ class Clerk:
             targets: Sequence[Answer | None] = grounds.targets(attack, shown) or [None]
             for target in targets:
                 finding = grounds.finding_under(attack, target) if target else None
+                excuses = finding and attack.intended and attack.outcome == "held"
                 self.ledger.attacks.append(
                     Attack(
                         id=self.ledger.next_id("K", len(self.ledger.attacks)),
@@ -74,7 +76,7 @@ class Clerk:
                         quote=attack.quote,
                         kind=_flaw(attack.kind),
                         reason=self._anonymous(label, attack.reason),
-                        outcome=attack.outcome,
+                        outcome="doubted" if excuses else attack.outcome,
                         central=target is not None and grounds.is_central(attack.quote, target),
                         basis=basis,
                         check=check,
@@ -85,6 +87,12 @@ class Clerk:
         if reply.same_conclusion is not None and label not in self.ledger.no_attempt:
             marked = frozenset(map(grounds.label_in, reply.same_conclusion))
             self.ledger.same_conclusion[label] = marked
+
+    def enter_late(self, label: str, findings: Sequence[replies.Finding], tried: Tried) -> None:
+        for finding, check in zip(findings, tried, strict=True):
+            taken = len(self.ledger.findings)
+            entered = self._finding(label, finding, self._check(label, check), taken)
+            self.ledger.late_findings.append(replace(entered, late=True))
 
     def enter_no_attempt(self, label: str) -> None:
         self.ledger.no_attempt.add(label)
@@ -164,6 +172,7 @@ class Clerk:
             problem=self._anonymous(label, finding.problem),
             fix=finding.fix,
             basis=self._basis(label, finding.basis),
+            intent=self.desk.intent(finding, place) if place else Intent(),
             check=check,
         )
 

@@ -3,7 +3,6 @@
 Whatever depends on the user's disk is journalled, so a replay sees what the run saw.
 """
 
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -13,18 +12,18 @@ from advpanel.evidence.runs import CannotRun, Runs
 from advpanel.evidence.subject import find_subject
 from advpanel.protocol import replies
 from advpanel.protocol.calls import Calls
+from advpanel.protocol.preparation import smallest_seat
 from advpanel.protocol.request import Request
-from advpanel.protocol.review import place
+from advpanel.protocol.review.place import Intent, Place, find
+from advpanel.protocol.review.proof import ReviewOutcome
 from advpanel.record import Record
 
 if TYPE_CHECKING:
-    from advpanel.evidence.reproduction import Reproduced, Workbench
+    from advpanel.evidence.reproduction import Workbench
     from advpanel.material.library import Library
 
-
-@dataclass(frozen=True)
-class ReviewOutcome(Outcome):
-    reproduced: "Reproduced | None" = None
+# A seat with a small context gets shorter answers to its lookups.
+_LOOKUPS_THAT_FIT = 16
 
 
 class _Text(Record):
@@ -32,7 +31,7 @@ class _Text(Record):
 
 
 class _Placed(Record):
-    place: place.Place | None
+    place: Place | None
 
 
 class Desk:
@@ -76,29 +75,43 @@ class Desk:
         )
         return found.text
 
-    def place(self, finding: replies.Finding) -> place.Place | None:
+    def place(self, finding: replies.Finding) -> Place | None:
         key = [finding.file, finding.line, finding.quote]
         return self._calls.remember("place", key, _Placed, partial(self._place, finding)).place
 
-    def _place(self, finding: replies.Finding) -> _Placed:
+    def intent(self, finding: replies.Finding, place: Place) -> Intent:
+        from advpanel.protocol.review.intent import read_intent
+
         assert self._change
-        changed = self._change.files
-        named = [f for f in changed if f"/{finding.file}".endswith(f"/{f.path}")]
-        named = named or [f for f in changed if f.path.endswith(f"/{finding.file}")]
+        read = partial(read_intent, finding, place, self._library, self._change)
+        return self._calls.remember("intent", finding.model_dump(), Intent, read)
+
+    def _place(self, finding: replies.Finding) -> _Placed:
+        """The named file is tried first, as it is and then as it was, and then the others."""
+        assert self._change
+        changed, name = self._change.files, finding.file
+        named = [f for f in changed if f.path == name]
+        own = None if named else self._library.text_of(name)
+        if not named:
+            named = [f for f in changed if name.endswith(f"/{f.path}") and f.text == (own or f.text)]
+            named += [f for f in changed if f.path.endswith(f"/{name}") and own is None]
         texts = [(f.path, f.text, False) for f in named]
         texts += [(f.path, f.base_text, True) for f in named]
-        texts += [] if named else [(finding.file, self._library.text_of(finding.file), False)]
-        texts += [(f.path, f.text, False) for f in changed if f not in named]
+        texts += [] if named else [(name, own, False)]
+        texts += [(f.path, f.text, False) for f in changed]
+        texts += [(f.path, f.base_text, True) for f in changed]
         for path, text, removed in texts:
-            if text and (found := place.find(path, text, finding.quote, finding.line)):
+            if text and (found := find(path, text, finding.quote, finding.line)):
                 return _Placed(place=found.model_copy(update={"removed": removed}))
         return _Placed(place=None)
 
     @cached_property
     def _library(self) -> "Library":
-        from advpanel.material.library import Library
+        from advpanel.material.library import MOST_CHARACTERS, Library
 
-        return Library(self._request.brief.files, self._change)
+        _, room = smallest_seat(self._request.roster)
+        most = min(MOST_CHARACTERS, room // _LOOKUPS_THAT_FIT)
+        return Library(self._request.brief.files, self._change, most)
 
     async def _reproduce(self, check: Proposal) -> Outcome:
         from advpanel.evidence.reproduction import Reproduced, Workbench

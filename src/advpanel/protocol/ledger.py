@@ -6,7 +6,7 @@ from typing import Literal
 from advpanel.evidence.checks import Outcome, Proposal
 from advpanel.evidence.result import DirectResult
 from advpanel.protocol import replies
-from advpanel.protocol.review.place import Place
+from advpanel.protocol.review.place import Intent, Place
 from advpanel.result import Exchange, Flag, Severity
 from advpanel.seats.base import SeatSpec
 from advpanel.seats.families import Identity, identify
@@ -70,8 +70,10 @@ class Finding:
     severity: Severity
     problem: str
     fix: str
-    basis: str | None  # a verified passage that shows what was intended
+    basis: str | None  # a passage that is really in the material
+    intent: Intent
     check: Check | None
+    late: bool = False  # a critic raised it in round 2
 
     @property
     def text(self) -> str:
@@ -146,6 +148,7 @@ class Ledger:
     checks: list[Check] = field(default_factory=list)
     unrun: set[str] = field(default_factory=set)  # why checks could not be run
     attacks: list[Attack] = field(default_factory=list)
+    late_findings: list[Finding] = field(default_factory=list)
     same_conclusion: dict[str, frozenset[str]] = field(default_factory=dict)
     no_attempt: set[str] = field(default_factory=set)  # critics that would not attack
     responses: dict[str, Response] = field(default_factory=dict)
@@ -161,7 +164,8 @@ class Ledger:
 
     @property
     def findings(self) -> list[Finding]:
-        return [finding for answer in self.answers.values() for finding in answer.findings]
+        blind = [finding for answer in self.answers.values() for finding in answer.findings]
+        return blind + self.late_findings
 
     @property
     def on_the_table(self) -> dict[str, Answer]:

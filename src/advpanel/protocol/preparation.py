@@ -1,5 +1,6 @@
 """From what a user typed to a request. Everything wrong with it is found here, before any call."""
 
+import asyncio
 import math
 import os
 from dataclasses import dataclass, replace
@@ -35,7 +36,8 @@ async def prepare(
 ) -> Request:
     _check(options)
     limits = bounds(options.timeout, options.deadline, options.max_cost)
-    brief = write_brief(question, options)
+    # Reading a large file or a page must not hold up a server's other runs.
+    brief = await asyncio.to_thread(write_brief, question, options)
     if earlier and not (options.seats or options.critics or options.facilitator):
         # The earlier material comes along, so it stays with the vendors that have seen it.
         roster = earlier.request.roster

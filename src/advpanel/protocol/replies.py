@@ -194,6 +194,7 @@ class Defence(Final):
 class Critique(Record):
     attacks: Annotated[list[Attack], _objects("reason")]
     same_conclusion: Texts | None = None
+    findings: Annotated[list[Finding], _objects("problem")] = []  # what every review missed
 
 
 class QuickCritique(Critique, Final):

@@ -18,6 +18,8 @@ class Review(Record):
     change: Change
     parts: tuple[Part, ...]
     fail_on: Severity | None
+    project: str  # what its findings are remembered under
+    branch: str
     dismissed: tuple[Finding, ...] = ()
     earlier: tuple[Finding, ...] = ()  # still open from earlier reviews of the project
     gone: tuple[Finding, ...] = ()  # those of them whose code has since changed

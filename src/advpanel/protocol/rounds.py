@@ -52,10 +52,8 @@ async def deliberate(panel: Panel) -> None:
 async def _answer(panel: Panel, voice: Voice) -> Entry:
     reply = await voice.answer()
     items = [(claim.check, _about(panel, claim.text)) for claim in reply.claims]
-    for finding in reply.findings if isinstance(reply, replies.Review) else ():
-        place = panel.desk.place(finding)
-        about = _about(panel, finding.problem, place.file if place else None)
-        items.append((finding.check if place else None, about))
+    if isinstance(reply, replies.Review):
+        items += [_check_of(panel, finding) for finding in reply.findings]
     tried = await panel.try_checks(voice, items)
     return partial(panel.clerk.enter_answer, voice.speaker.seat.label, reply, tried)
 
@@ -102,12 +100,14 @@ async def _critique(panel: Panel, voice: Voice) -> Entry:
         finding = grounds.finding_under(attack, target) if target else None
         about = _about(panel, attack.quote, finding.file if finding else None)
         items.append((attack.check if target else None, about))
-    tried = await panel.try_checks(voice, items)
+    late = reply.findings if panel.request.reviews_code else []
+    tried = await panel.try_checks(voice, [*items, *(_check_of(panel, each) for each in late)])
 
     def enter() -> None:
         if not attempted(reply):
             clerk.enter_no_attempt(label)
-        clerk.enter_critique(label, reply, tried, shown)
+        clerk.enter_critique(label, reply, tried[: len(items)], shown)
+        clerk.enter_late(label, late, tried[len(items) :])
         if blind and isinstance(reply, replies.Final) and attempted(reply):
             clerk.enter_final(label, reply, [None] * len(reply.responses), [], shown)
 
@@ -143,6 +143,12 @@ def _demand_grounds(
             "it changed your conclusion without conceding to a particular attack or check. "
             'Name the one that changed your mind under "responses", or keep your conclusion'
         )
+
+
+def _check_of(panel: Panel, finding: replies.Finding) -> tuple[replies.Check | None, str]:
+    place = panel.desk.place(finding)
+    about = _about(panel, finding.problem, place.file if place else None)
+    return finding.check if place else None, about
 
 
 def _about(panel: Panel, words: str, file: str | None = None) -> str:

@@ -22,7 +22,7 @@ async def sit(
     calls: Calls,
     listener: Listener,
     clock: Callable[[], float],
-    stopped: str | None = None,
+    stopped: Stopped | None = None,
 ) -> Result:
     """`stopped` is why the run ended early, where that is known already."""
     desk = Desk(request, calls)
@@ -44,6 +44,17 @@ async def sit(
     return result.model_copy(update={"transcript": transcript, "lang": lang})
 
 
+async def failed_starts(request: Request, calls: Calls) -> list[str]:
+    """The keys of the calls that left a part of a review with no panel, found by a replay."""
+    desk, keys = Desk(request, calls), []
+    for part, each in enumerate(_parts(request)):
+        panel = Panel(each, calls, desk, lambda event: None, part)
+        if not await _deliberate(panel) and len(panel.ledger.answers) < 2:
+            failed = [seat.label for seat in panel.ledger.seats.values() if seat.error]
+            keys += [f"call/{label}/{f'{part}/' if part else ''}answer/" for label in failed]
+    return keys
+
+
 def _parts(request: Request) -> list[Request]:
     """Each part of a review gets a panel of its own, with that part first in its brief."""
     brief = request.brief
@@ -56,9 +67,9 @@ def _parts(request: Request) -> list[Request]:
     ]
 
 
-async def _deliberate(panel: Panel) -> str | None:
+async def _deliberate(panel: Panel) -> Stopped | None:
     try:
         await deliberate(panel)
     except Stopped as stop:
-        return str(stop)
+        return stop
     return None

@@ -17,9 +17,7 @@ def meets_tier(ledger: Ledger, request: Request) -> bool:
     return (measured_tier(ledger) or 3) <= (request.require_tier or 3)
 
 
-def status(
-    ledger: Ledger, request: Request, run: str, stopped: str | None
-) -> tuple[Status, str | None]:
+def status(ledger: Ledger, request: Request, run: str, stopped: str) -> tuple[Status, str | None]:
     tier = measured_tier(ledger)
     if stopped:
         return "incomplete", stopped

@@ -6,6 +6,7 @@ from advpanel import result
 from advpanel.material.secrets import MASK
 from advpanel.protocol import dissent
 from advpanel.protocol.audit import tested
+from advpanel.protocol.budget import Stopped
 from advpanel.protocol.confidence import blind_support, confidence
 from advpanel.protocol.facilitation import Facilitation, facilitation
 from advpanel.protocol.ledger import Answer, Check, Final, Ledger, Seat
@@ -24,13 +25,13 @@ class Sitting:
     id: str
     created: str
     seconds: float
-    stopped: str | None  # why the run did not reach its end
+    stopped: Stopped | None  # why the run did not reach its end
     spent: list[tuple[str, Usage]]  # each call, by the label of its seat
 
 
 def record_of(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
     """What ran, with no judgement yet."""
-    state, reason = status(ledger, request, sitting.id, sitting.stopped)
+    state, reason = status(ledger, request, sitting.id, str(sitting.stopped or ""))
     order = list(ledger.seats)
     return Result(
         id=sitting.id,
@@ -38,6 +39,7 @@ def record_of(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
         seconds=round(sitting.seconds, 2),
         status=state,
         status_reason=reason,
+        stopped_by=sitting.stopped.cause if sitting.stopped else None,
         question=request.brief.question,
         answer=None,
         conclusion="",

@@ -20,7 +20,7 @@ KEY_VARIABLES: dict[Kind, tuple[str, ...]] = {
     "google": ("GEMINI_API_KEY", "GOOGLE_API_KEY"),
     "openrouter": ("OPENROUTER_API_KEY",),
 }
-_URL_VARIABLES: dict[Kind, str] = {
+URL_VARIABLES: dict[Kind, str] = {
     "anthropic": "ANTHROPIC_BASE_URL",
     "openai": "OPENAI_BASE_URL",
     "google": "GOOGLE_GEMINI_BASE_URL",
@@ -72,7 +72,7 @@ def config_folder(config: Config) -> Path:
 
 def endpoint(kind: Kind, configured: str | None) -> str | None:
     """The server that the config or the environment names. None is the provider's own."""
-    variable = _URL_VARIABLES.get(kind, "")
+    variable = URL_VARIABLES.get(kind, "")
     url = configured or os.environ.get(variable, "").strip()
     if kind == "ollama" and "://" not in url:  # as Ollama reads it: [HOST][:PORT]
         url = f"127.0.0.1{url}" if url[:1] in ("", ":") else url

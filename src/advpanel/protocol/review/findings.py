@@ -1,23 +1,15 @@
 """What became of each finding. Argument can contest a finding, but never clear it."""
 
-import ast
-import re
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from advpanel.evidence.quotes import is_quoted
-from advpanel.material.code import parse
 from advpanel.protocol.audit import audit
-from advpanel.protocol.desk import ReviewOutcome
 from advpanel.protocol.ledger import Attack, Check, Finding, Ledger
-from advpanel.protocol.substance import is_specific
-from advpanel.result import Evidence, FindingState, Reproduction
+from advpanel.protocol.review.proof import disproof, proof_in, ran, short_of_proof
+from advpanel.protocol.substance import terms
+from advpanel.result import AuditEntry, Evidence, FindingState, Reproduction
 
-if TYPE_CHECKING:
-    from advpanel.evidence.reproduction import Reproduced
-
-_SIGNATURE = re.compile(r"\s*(export |async )*(def|class|function|func|fn|import|from)\b[^\n]*\s*")
-_SHORTEST_BASIS = 12
+# How many words of its own a reason needs to be more than a denial.
+_FEWEST_NEW_TERMS = 4
 
 
 @dataclass(frozen=True)
@@ -28,121 +20,89 @@ class Judged:
     why: str
     attacks: list[Attack]
     checks: list[Check]
-    reproduction: Reproduction | None = None
+    reproduction: Reproduction | None
+
+    @property
+    def can_block(self) -> bool:
+        # A critic is told to oppose, so what it raises late needs more than its word.
+        supported = not self.finding.late or self.reproduction is not None
+        return self.finding.place is not None and self.state != "refuted" and supported
 
 
-def judge(finding: Finding, ledger: Ledger) -> Judged:
-    attacks = [attack for attack in ledger.attacks if attack.finding == finding.id]
-    responses = [ledger.responses.get(attack.id) for attack in attacks]
-    brought = [finding.check, *(each.check for each in (*attacks, *responses) if each)]
-    checks = list({check.id: check for check in brought if check}.values())
-    proof = next(filter(None, (_proof(finding, check) for check in checks)), None)
-    state, evidence, why = _state(finding, attacks, checks, proof, ledger)
-    return Judged(finding, state, evidence, why, attacks, checks, proof)
+def judge_all(ledger: Ledger) -> list[Judged]:
+    entries = {entry.id: entry for entry in audit(ledger)}
+    return [_judge(finding, ledger, entries) for finding in ledger.findings]
 
 
 def open_attacks(ledger: Ledger) -> list[Attack]:
     """The attacks on findings that a reply from the author could still make a difference to."""
-    judged = [judge(finding, ledger) for finding in ledger.findings if finding.place]
     return [
         attack
-        for each in judged
-        if each.state != "confirmed"
+        for each in judge_all(ledger)
+        if each.finding.place and each.state != "confirmed"
         for attack in each.attacks
         if attack.outcome != "held"
     ]
 
 
-def _state(
-    finding: Finding,
-    attacks: list[Attack],
-    checks: list[Check],
-    proof: Reproduction | None,
-    ledger: Ledger,
-) -> tuple[FindingState, Evidence, str]:
+def _judge(finding: Finding, ledger: Ledger, entries: dict[str, AuditEntry]) -> Judged:
+    attacks = [attack for attack in ledger.attacks if attack.finding == finding.id]
+    responses = [ledger.responses[a.id] for a in attacks if a.id in ledger.responses]
+    # A check that was brought against a finding can fail for reasons of its own.
+    support = [finding.check, *(a.check for a in attacks if a.outcome == "held")]
+    support += [response.check for response in responses if response.stance == "defend"]
+    failed = [check for check in support if check and ran(check, "fails")]
+    proof = next(filter(None, (proof_in(check, finding) for check in failed)), None)
+    standing = [a for a in attacks if _stands(a, entries[a.id]) and (a.intended or not proof)]
+    verdict = _closed(finding, attacks, standing, bool(failed), ledger)
+    if verdict is None:
+        state, why = _open(finding, attacks, standing, proof)
+        why += f" {short_of_proof(failed[0], finding)}" if failed and not proof else ""
+        verdict = state, "direct" if proof else "argument", why
+    brought = [finding.check, *(a.check for a in attacks), *(r.check for r in responses)]
+    checks = list({check.id: check for check in brought if check}.values())
+    return Judged(finding, *verdict, attacks, checks, proof)
+
+
+def _stands(attack: Attack, entry: AuditEntry) -> bool:
+    # No run can show that a behaviour is not meant, and no ruling outranks a passage that it is.
+    if attack.intended and (attack.basis or entry.evidence != "argument"):
+        return True
+    return attack.outcome != "held" and entry.state != "rejected"
+
+
+def _closed(
+    finding: Finding, attacks: list[Attack], standing: list[Attack], failed: bool, ledger: Ledger
+) -> tuple[FindingState, Evidence, str] | None:
     if finding.place is None:
         return "unverified", "argument", "Its quote is not in the material."
-    states = {entry.id: entry.state for entry in audit(ledger)}
-    standing = [a for a in attacks if a.outcome != "held" and states[a.id] != "rejected"]
-    failed = next((check for check in checks if _ran(check, "fails")), None)
-    if proof:
-        standing = [attack for attack in standing if attack.intended]
-        if not standing:
-            return "confirmed", "direct", f"Check {proof.check} reproduces it."
-    elif not failed and (cleared := _cleared(finding, attacks)):
-        return "refuted", "direct", f"Check {cleared.id} ran the case described, and passed."
+    if not failed and (check := disproof(finding, attacks)):
+        return "refuted", "direct", f"Check {check.id} ran the case described, and passed."
     for attack in standing:
-        if _withdrawn(finding, attack, ledger):
-            reason = ledger.responses[attack.id].reason
-            return "refuted", "argument", f"Its author withdrew it: {reason}"
-    short = f" {_short_of_proof(failed)}" if failed and not proof else ""
-    if standing:
-        meant = "as intended" if standing[0].intended else "on argument"
-        return "contested", "direct" if proof else "argument", f"It is contested {meant}.{short}"
-    if attacks:
-        return "upheld", "argument", f"It survived attack, but was not reproduced.{short}"
-    return "unverified", "argument", f"No other seat examined it.{short}"
-
-
-def _ran(check: Check | None, state: str) -> "Reproduced | None":
-    outcome = check.outcome if check else None
-    done = outcome.reproduced if isinstance(outcome, ReviewOutcome) else None
-    return done if done and done.evidence == "direct" and done.state == state else None
-
-
-def _proof(finding: Finding, check: Check) -> Reproduction | None:
-    """It fails as predicted, not on the base, and something says that it should not fail."""
-    done = _ran(check, "fails")
-    if done is None or not done.as_predicted or done.on_base == "fails":
-        return None
-    basis = "The code crashes." if done.crash else _intent(finding)
-    if basis is None:
-        return None
-    return Reproduction(
-        check=check.id,
-        command=done.command,
-        output=done.output,
-        base_output=done.base_output,
-        basis=basis,
-    )
-
-
-def _intent(finding: Finding) -> str | None:
-    """The accused code cannot be the witness to what it should do, and nor can a bare name."""
-    basis = finding.basis or ""
-    empty = len(basis) < _SHORTEST_BASIS or _SIGNATURE.fullmatch(basis)
-    return None if empty or is_quoted(basis, finding.quote) else basis
-
-
-def _short_of_proof(check: Check) -> str:
-    done = _ran(check, "fails")
-    assert done
-    if done.on_base == "fails":
-        return f"Check {check.id} fails, but on the base too."
-    if not done.as_predicted:
-        return f"Check {check.id} fails, but not as predicted."
-    return f"Check {check.id} fails, but nothing quoted shows that this is not intended."
-
-
-def _cleared(finding: Finding, attacks: list[Attack]) -> Check | None:
-    """A passing check refutes a finding only if it tried what the finding says goes wrong."""
-    if _ran(finding.check, "passes"):
-        return finding.check
-    for attack in attacks:
-        check = attack.check
-        if check and attack.outcome == "refuted" and _ran(check, "passes"):
-            tree = parse(check.proposal.code) or ast.Module([], [])
-            calls = [ast.unparse(n) for n in ast.walk(tree) if isinstance(n, ast.Call) and n.args]
-            calls += re.findall(r"\w+\([^()]+\)", check.proposal.code)
-            if any(is_quoted(call, finding.problem) for call in calls):
-                return check
+        response = ledger.responses.get(attack.id)
+        if response and response.stance == "concede" and _gives_grounds(attack, finding):
+            return "refuted", "argument", f"Its author withdrew it: {response.reason}"
     return None
 
 
-def _withdrawn(finding: Finding, attack: Attack, ledger: Ledger) -> bool:
-    """Giving way to a bare denial is no ground."""
-    response = ledger.responses.get(attack.id)
-    if response is None or response.stance != "concede":
-        return False
-    shown = attack.basis or _ran(attack.check, "passes")
-    return bool(shown or is_specific(attack.reason, finding.text))
+def _open(
+    finding: Finding, attacks: list[Attack], standing: list[Attack], proof: Reproduction | None
+) -> tuple[FindingState, str]:
+    if standing:
+        meant = any(attack.intended for attack in standing)
+        return "contested", f"It is contested {'as intended' if meant else 'on argument'}."
+    if finding.late:
+        return "unverified", "A critic raised it in round 2, so no other seat examined it."
+    if proof:
+        return "confirmed", f"Check {proof.check} reproduces it."
+    if attacks:
+        return "upheld", "It survived attack, but was not reproduced."
+    return "unverified", "No other seat examined it."
+
+
+def _gives_grounds(attack: Attack, finding: Finding) -> bool:
+    """Giving way to a bare denial withdraws nothing."""
+    if ran(attack.check, "passes") or (attack.basis and attack.basis not in finding.quote):
+        return True
+    reason, subject = terms(attack.reason), terms(f"{finding.quote}\n{finding.problem}")
+    return bool(reason & subject) and len(reason - subject) >= _FEWEST_NEW_TERMS

@@ -6,9 +6,12 @@ from bisect import bisect_left
 
 from advpanel.evidence.quotes import is_quoted, normalise
 from advpanel.material.text import lines_of
+from advpanel.protocol.review.scope import scope_of
 from advpanel.record import Record
 
 _GUTTER = re.compile(r"^ *\d* ?[+-] |^ *\d+   |^[+-]", re.MULTILINE)
+_REMOVED_ROW = re.compile(r"^ *-.*\n?", re.MULTILINE)
+_ELISION = re.compile(r"\n[\s#/]*(?:\.\.\.|…)\s*\n")
 
 
 class Place(Record):
@@ -16,27 +19,34 @@ class Place(Record):
     first: int
     last: int
     quote: str
+    function: str  # empty at the top level
     fingerprint: str  # stays the same when lines come and go above it
     removed: bool = False  # it quotes code that the change takes out
+
+
+class Intent(Record):
+    """What the project says about the code at a place."""
+
+    source: str | None = None  # the file of the finding's basis, if that does show intent
+    is_new: bool = False  # the change itself wrote the basis
+    errors: tuple[str, ...] = ()  # those that the code is said to raise
 
 
 def find(file: str, text: str, quote: str, near: int | None) -> Place | None:
     """The quote decides. The line that a seat gave only chooses among its occurrences."""
     lines = lines_of(text)
-    reaches = (0, 3, 30) if near else ()
     at, height = (near or 1) - 1, quote.count("\n") + 1
-    windows = [(max(0, at - reach), at + height + reach) for reach in reaches]
-    # A seat may have copied the line numbers and marks of the diff as well.
-    for words in dict.fromkeys([quote, _GUTTER.sub("", quote)]):
+    windows = [(max(0, at - reach), at + height + reach) for reach in (0, 3, 30) if near]
+    for words in _readings(quote, text):
         for start, end in [*windows, (0, len(lines))]:
-            if span := _span(lines[start:end], words):
-                first, last = start + span[0], start + span[1]
-                mark = _fingerprint(file, lines, first)
-                return Place(file=file, first=first + 1, last=last, quote=words, fingerprint=mark)
+            if span := span_of(lines[start:end], words):
+                return _place(file, lines, start + span[0], start + span[1], words)
     return None
 
 
-def _span(lines: list[str], quote: str) -> tuple[int, int] | None:
+def span_of(lines: list[str], quote: str) -> tuple[int, int] | None:
+    """The slice of the lines that first holds the quote."""
+
     def holds(start: int, end: int) -> bool:
         return is_quoted(quote, "\n".join(lines[start:end]))
 
@@ -46,8 +56,23 @@ def _span(lines: list[str], quote: str) -> tuple[int, int] | None:
     return bisect_left(range(end), True, key=lambda start: not holds(start, end)) - 1, end
 
 
-def _fingerprint(file: str, lines: list[str], at: int) -> str:
-    """The line, and the unindented one that it stands under, which is usually its function."""
-    above = (line for line in lines[at::-1] if line[:1].strip() and line[0] not in "#/)}")
-    words = [file, normalise(next(above, "")), normalise(lines[at])]
-    return hashlib.sha256("\n".join(words).encode()).hexdigest()[:8]
+def _readings(quote: str, text: str) -> list[str]:
+    """A real bug must not slip by because a seat copied the diff's marks, or left lines out."""
+    readings = [quote, _GUTTER.sub("", quote), _GUTTER.sub("", _REMOVED_ROW.sub("", quote))]
+    pieces = _ELISION.split(readings[-1])
+    if all(is_quoted(piece, text) for piece in pieces):
+        readings.append(max(pieces, key=len))
+    return list(dict.fromkeys(readings))
+
+
+def _place(file: str, lines: list[str], first: int, last: int, quote: str) -> Place:
+    names = scope_of(lines, first).names
+    mark = hashlib.sha256("\n".join([file, *names, normalise(lines[first])]).encode())
+    return Place(
+        file=file,
+        first=first + 1,
+        last=last,
+        quote=quote,
+        function=names[-1] if names else "",
+        fingerprint=mark.hexdigest()[:8],
+    )

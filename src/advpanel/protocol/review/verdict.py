@@ -9,8 +9,9 @@ from advpanel import result
 from advpanel.protocol.audit import audit
 from advpanel.protocol.ledger import Ledger
 from advpanel.protocol.request import Request, Review
-from advpanel.protocol.review.findings import Judged, judge
-from advpanel.protocol.review.merge import is_same, merged
+from advpanel.protocol.review.findings import Judged, judge_all
+from advpanel.protocol.review.memory import fixed
+from advpanel.protocol.review.merge import merged
 from advpanel.protocol.verdict import Sitting, position, record_of
 from advpanel.result import AuditEntry, Finding, Result, Skipped, Status
 
@@ -21,10 +22,11 @@ def review_verdict(ledgers: Sequence[Ledger], request: Request, sitting: Sitting
     review = request.review
     assert review
     parts = [record_of(ledger, request, sitting) for ledger in ledgers]
-    judged = [judge(finding, ledger) for ledger in ledgers for finding in ledger.findings]
+    judged = [each for ledger in ledgers for each in judge_all(ledger)]
     findings = merged(judged, review)
     skipped = [*review.change.skipped, *_unreviewed(parts, ledgers, review)]
     status, reason = _status(parts, skipped)
+    is_whole = status in ("complete", "degraded")
     tiers = [part.panel.tier for part in parts if part.panel.tier]
     seats = sorted(_all(parts, "panel.seats"), key=lambda seat: _SEAT_STATES.index(seat.state))
     worst = {seat.label: seat for seat in seats}
@@ -39,8 +41,8 @@ def review_verdict(ledgers: Sequence[Ledger], request: Request, sitting: Sitting
         skipped=tuple(skipped),
         parts=len(parts),
         diffs={f.path: f.diff for f in review.change.files if f.path in found},
-        fixed=tuple(old for old in review.gone if not any(is_same(old, now) for now in findings)),
-        meets_required_tier=bool(request.require_tier) and status in ("complete", "degraded"),
+        fixed=fixed(review.gone, findings) if is_whole else (),
+        meets_required_tier=bool(request.require_tier) and is_whole,
     )
     return parts[0].model_copy(
         update={

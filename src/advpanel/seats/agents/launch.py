@@ -18,7 +18,7 @@ SEAT_VARIABLE = "ADVPANEL_SEAT"
 Json = dict[str, Any]
 
 # An agent CLI gets these and its own few. A list of what to remove would miss the next key.
-_INHERITED = (
+INHERITED = (
     "PATH", "HOME", "USER", "LOGNAME", "LANG", "TZ", "TMPDIR", "DBUS_SESSION_BUS_ADDRESS",
     "XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
     "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY",
@@ -56,7 +56,7 @@ def json_object(text: str | bytes) -> Json:
 
 
 def inherited_environment(executable: str, extra_names: Sequence[str]) -> dict[str, str]:
-    names = {*_INHERITED, *extra_names}
+    names = {*INHERITED, *extra_names}
     env = {name: value for name, value in os.environ.items() if {name, name.upper()} & names}
     # A version manager keeps `node` beside the CLI, which may be in a folder that PATH lacks.
     folders = os.get_exec_path(env)
