@@ -8,7 +8,7 @@ import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -46,9 +46,22 @@ class Limits:
     processes: int = 64
     output: int = 64 * 1024
     disk: int = 64 * MEGABYTE
+    reserved: int = 0  # more address space for each process, which a runtime claims and never fills
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a run has besides its own folder. Paths are absolute, and the same inside."""
+
+    start: Path | None = None  # where it starts, in place of that folder
+    readable: Sequence[Path] = ()
+    writable: Sequence[Path] = ()
+    programs: Sequence[Path] = ()  # folders that come first on its PATH
+    variables: Mapping[str, str] = field(default_factory=dict)
 
 
 DEFAULT_LIMITS = Limits()
+BARE = Setting()
 
 
 class Execution(Record):
@@ -71,7 +84,11 @@ class Sandbox:
         self._slots = asyncio.Semaphore(CONCURRENT_RUNS)
 
     async def run(
-        self, argv: Sequence[str], files: Mapping[str, str], limits: Limits = DEFAULT_LIMITS
+        self,
+        argv: Sequence[str],
+        files: Mapping[str, str],
+        limits: Limits = DEFAULT_LIMITS,
+        setting: Setting = BARE,
     ) -> Execution:
         """Run `argv` in a throwaway folder that holds `files`, by relative path."""
         contents = {name: text.encode(errors="replace") for name, text in files.items()}
@@ -79,24 +96,32 @@ class Sandbox:
             with _scratch_folder() as scratch:
                 _write_files(scratch / job.WORK, contents)
                 try:
-                    finished = await self._launch(argv, scratch, limits)
+                    finished = await self._launch(argv, scratch, limits, setting)
                 finally:
                     # The warden holds this lock until the last process of the check is gone.
                     os.close(job.lock(str(scratch / job.WARDEN_LOCK)))
                 return _read_execution(finished, scratch, contents)
 
-    async def _launch(self, argv: Sequence[str], scratch: Path, limits: Limits) -> Finished:
+    async def _launch(
+        self, argv: Sequence[str], scratch: Path, limits: Limits, setting: Setting
+    ) -> Finished:
+        variables = view.variables(scratch / job.INTERPRETER, scratch / job.TEMPORARY)
+        variables["PATH"] = ":".join([*map(str, setting.programs), variables["PATH"]])
+        granted, links = view.follow_links(setting.readable)
         order = job.Job(
             mechanism=self.name,
             program=self._program,
             scratch=str(scratch),
             argv=list(argv),
-            env=view.variables(scratch / job.INTERPRETER, scratch / job.TEMPORARY),
-            readable=[*view.readable_paths(), str(scratch / job.INTERPRETER)],
-            hidden=view.hidden_paths(),
-            writable=[str(scratch / job.WORK), str(scratch / job.TEMPORARY)],
+            start=str(setting.start or scratch / job.WORK),
+            env={**variables, **setting.variables},
+            readable=[*view.readable_paths(), str(scratch / job.INTERPRETER), *granted],
+            links=links,
+            hidden=[path for path in view.hidden_paths() if not view.is_within(path, granted)],
+            writable=[*map(str, [scratch / job.WORK, scratch / job.TEMPORARY, *setting.writable])],
             seconds=limits.seconds,
             memory=limits.memory,
+            reserved=limits.reserved,
             processes=limits.processes,
             disk=limits.disk + folder_size(str(scratch / job.WORK)),
         )

@@ -3,6 +3,7 @@
 import os
 import site
 import sys
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 PYTHON = Path(getattr(sys, "_base_executable", sys.executable)).resolve()
@@ -38,6 +39,27 @@ def hidden_paths() -> list[str]:
     folders = {Path(path).resolve() for path in private}
     readable = {Path(path).resolve() for path in readable_paths()}
     return sorted(str(f) for f in folders if f.is_dir() and readable.intersection(f.parents))
+
+
+def follow_links(paths: Sequence[Path]) -> tuple[list[str], dict[str, str]]:
+    """Where these paths lead, and each link on the way that a check would not otherwise see."""
+    existing = list(filter(os.path.exists, paths))
+    real = sorted({str(path.resolve()) for path in existing})
+    shown = [*real, *readable_paths()]
+    met = {link for path in existing for link in _links_on(path)}
+    return real, {str(link): str(link.readlink()) for link in met if not is_within(link, shown)}
+
+
+def _links_on(path: Path) -> Iterator[Path]:
+    for step in (path, *path.parents):
+        if step.is_symlink():
+            link = step.parent.resolve() / step.name
+            yield link
+            yield from _links_on(link.parent / link.readlink())
+
+
+def is_within(path: str | Path, folders: Iterable[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for folder in folders)
 
 
 def link_interpreter(folder: Path) -> None:

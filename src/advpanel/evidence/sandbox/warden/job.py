@@ -16,12 +16,15 @@ class Job(SimpleNamespace):
     program: str
     scratch: str
     argv: list[str]
+    start: str
     env: dict[str, str]
     readable: list[str]
+    links: dict[str, str]
     hidden: list[str]
     writable: list[str]
     seconds: float
     memory: int
+    reserved: int
     processes: int
     disk: int
 

@@ -12,7 +12,7 @@ import time
 from contextlib import suppress
 
 from . import usage
-from .job import REPORT, WARDEN_LOCK, WORK, Job, lock, remove
+from .job import REPORT, WARDEN_LOCK, Job, lock, remove
 from .mechanisms import MECHANISMS
 
 POLL_SECONDS = 0.01
@@ -66,7 +66,7 @@ def _detach() -> int:
 def _become_check(job: Job) -> None:
     try:
         usage.die_with_parent()
-        os.chdir(f"{job.scratch}/{WORK}")
+        os.chdir(job.start)
         os._exit(MECHANISMS[job.mechanism](job))
     except Exception as error:
         print(f"The sandbox did not start: {error}", file=sys.stderr, flush=True)

@@ -75,6 +75,8 @@ def bubblewrap(job: Job) -> int:
     for path in job.readable:
         link = os.path.islink(path) and os.path.isdir(path)
         argv += ["--symlink", os.readlink(path), path] if link else ["--ro-bind", path, path]
+    for path, target in job.links.items():
+        argv += ["--symlink", target, path]
     for path in job.hidden:
         argv += ["--tmpfs", path, "--remount-ro", path]
     for path in job.writable:
@@ -121,7 +123,7 @@ def _limit_process(job: Job) -> None:
 def _limit_linux_process(job: Job) -> None:
     _limit_process(job)
     # Twice the limit, because stacks and libraries take address space that they never fill.
-    _lower(resource.RLIMIT_AS, 2 * job.memory)
+    _lower(resource.RLIMIT_AS, 2 * job.memory + job.reserved)
 
 
 def _lower(kind: int, limit: int) -> None:
