@@ -7,6 +7,7 @@ import click
 
 from advpanel.cli.options import report_options
 from advpanel.cli.output import Output, color, width
+from advpanel.errors import UsageError
 from advpanel.report import Format
 
 if TYPE_CHECKING:
@@ -28,8 +29,9 @@ def runs(words: tuple[str, ...], limit: int, form: Literal["text", "json"]) -> N
 
 @click.command()
 @click.argument("run")
+@click.option("--open", "browse", is_flag=True, help="Open the HTML report in a browser.")
 @report_options
-def show(run: str, form: Format | None, full: bool, output: Path | None) -> None:
+def show(run: str, browse: bool, form: Format | None, full: bool, output: Path | None) -> None:
     """Print the report of RUN, which may be `last`. The exit code is that of the run."""
     import asyncio
 
@@ -39,9 +41,29 @@ def show(run: str, form: Format | None, full: bool, output: Path | None) -> None
         async with Engine() as engine:
             return await engine.show(run)
 
-    destination, result = Output(form, full, output), asyncio.run(load())
-    destination.write(result)
+    if browse and form not in (None, "html"):
+        raise UsageError(f"--open shows HTML, so it cannot go with --format {form}.")
+    result = asyncio.run(load())
+    if browse:
+        _open(result, output or _private_file(result))
+    else:
+        Output(form, full, output).write(result)
     raise SystemExit(result.exit_code)
+
+
+def _private_file(result: "Result") -> Path:
+    import tempfile
+
+    return Path(tempfile.mkdtemp(prefix="advpanel-"), f"{result.id}.html")
+
+
+def _open(result: "Result", path: Path) -> None:
+    import webbrowser
+
+    Output("html", True, path).write(result)
+    click.echo(path)
+    if not webbrowser.open(path.absolute().as_uri()):
+        click.echo("No browser was found. Open that file in one.", err=True)
 
 
 @click.command()

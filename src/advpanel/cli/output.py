@@ -15,7 +15,12 @@ from advpanel.report import Format, render
 if TYPE_CHECKING:
     from advpanel.result import Result
 
-_ENDINGS: dict[str, Format] = {".md": "markdown", ".json": "json", ".sarif": "sarif"}
+_ENDINGS: dict[str, Format] = {
+    ".md": "markdown",
+    ".json": "json",
+    ".html": "html",
+    ".sarif": "sarif",
+}
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Format", "render", "render_runs"]
 
-Format = Literal["text", "markdown", "json", "sarif"]
+Format = Literal["text", "markdown", "json", "html", "sarif"]
 
 
 def render(
@@ -34,6 +34,10 @@ def render(
         from advpanel.report.sarif import write_sarif
 
         return write_sarif(result)
+    if format == "html":
+        from advpanel.report.html import write_html
+
+        return write_html(result)
 
     from advpanel.report.markdown import write_comment, write_markdown
     from advpanel.report.outline import outline
