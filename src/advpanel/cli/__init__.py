@@ -14,11 +14,25 @@ from advpanel.cli.history import forget, runs, show
 from advpanel.cli.install import install
 from advpanel.cli.mcp import mcp
 from advpanel.cli.review import dismiss, review
+from advpanel.cli.serve import serve
 from advpanel.errors import AdvpanelError, UsageError
 
 
 @click.group(
-    commands=[ask, forget, review, dismiss, doctor, evaluate, install, mcp, resume, runs, show],
+    commands=[
+        ask,
+        forget,
+        review,
+        dismiss,
+        doctor,
+        evaluate,
+        install,
+        mcp,
+        resume,
+        runs,
+        serve,
+        show,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="advpanel")

@@ -7,7 +7,7 @@ from advpanel.report import debate, findings, outline
 from advpanel.report.blocks import Item, Tone, optional, repeats
 from advpanel.report.plain import shorten
 from advpanel.report.words import aside, evidence, listed, say
-from advpanel.result import AuditEntry, Challenge, Finding, Position, Result
+from advpanel.result import AuditEntry, Challenge, Finding, Position, Result, Seat
 
 # The sections further down have every text whole.
 CHARACTERS = 160
@@ -62,9 +62,13 @@ def _position(position: Position, result: Result) -> Lane:
     ]
     attacks = [entry for entry in result.audit if entry.target == position.seat]
     seat = next((seat for seat in result.panel.seats if seat.label == position.seat), None)
-    caption = listed([seat.served or seat.requested, seat.method]) if seat else ""
+    caption = listed([_model(seat), seat.method]) if seat else ""
     end = _ending(position, attacks, result)
     return Lane([position.seat], caption, (start, [_attack(each) for each in attacks], end))
+
+
+def _model(seat: Seat) -> str:
+    return seat.served or aside(seat.requested, say("seat.unconfirmed"))
 
 
 def _ending(position: Position, attacks: Sequence[AuditEntry], result: Result) -> list[Item]:
@@ -87,7 +91,7 @@ def _challenge(challenge: Challenge, result: Result) -> Lane:
     attacks = [_attack(entry) for entry in result.audit if entry.target == challenge.label]
     tone = outline.TONES.get(challenge.state, "warning")
     end = Item(say(f"challenge.{challenge.state}"), _short(challenge.reason), tone=tone)
-    start = Item("", _short(challenge.text))
+    start = Item(say("challenge.text", label=challenge.label), _short(challenge.text))
     return Lane([challenge.label], say("challenge"), ([start], attacks, [end]))
 
 
