@@ -9,10 +9,19 @@ from pathlib import Path
 
 import pytest
 from reviewing import (  # noqa: F401
-    BUGGY, FAILS, INTENT, SOUND, finding, objects, raises, repo, responds, reviewed, run, shop,
+    BUGGY,
+    FAILS,
+    INTENT,
+    SOUND,
+    finding,
+    objects,
+    repo,
+    responds,
+    reviewed,
+    shop,
 )  # fmt: skip
 from scripted import on_findings, python, review, synthesis
-from table import CLAUDE, GPT, table
+from table import CLAUDE, GPT
 
 # ruff: noqa: F811
 
@@ -65,6 +74,7 @@ def test_a_confirmed_finding_can_be_pasted_and_leaves_the_tree_alone(shop):
         ("def total(prices):", "upheld"),
         ("return sum(prices) / len(prices) if prices else 0", "upheld"),
         ("from shop import total", "upheld"),
+        ("assert linter.runs()", "upheld"),
         ("Run the linter before you push.", "upheld"),
         ("Review this change for defects that it brings in.", "upheld"),
     ],
@@ -73,6 +83,7 @@ def test_a_basis_is_a_passage_that_shows_intent(shop, basis, state):
     others = {
         "test_shop.py": "from shop import total\n\ndef test():\n    assert total([4, 5]) == 9\n",
         "till.py": "def pay(basket, shipping):\n    owed = total(basket) + shipping\n",
+        "test_linter.py": "assert linter.runs()\n",
         "docs.md": "A total covers all prices.\n",
     }
     shop.commit({"shop.py": SOUND, **others})
@@ -108,6 +119,22 @@ def test_a_crash_is_its_own_basis_unless_it_is_documented(shop):
 def test_a_change_that_rewrites_its_doc_is_not_confirmed_by_either_version(shop, basis):
     shop.write({"shop.py": BUGGY.replace("in the basket", "except the first, a header")})
     assert verdict(reviewed(shop, finding(basis=basis, check=FAILS)))[0] == "upheld"
+
+
+def test_a_change_that_rewrites_its_test_is_not_confirmed_by_an_old_doc(shop):
+    test = "from shop import total\n\nassert total([1, 2]) == {}\n"
+    shop.commit({"shop.py": SOUND, "test_shop.py": test.format(3)})
+    shop.write({"shop.py": BUGGY, "test_shop.py": test.format(2)})
+    assert verdict(reviewed(shop, finding(basis=INTENT, check=FAILS)))[0] == "upheld"
+
+
+def test_a_call_that_passes_does_not_clear_a_missing_error(shop):
+    guard = "    if not prices:\n        raise ValueError\n    return sum(prices)\n"
+    shop.commit({"shop.py": SOUND.replace("    return sum(prices)\n", guard)})
+    shop.write({"shop.py": SOUND})
+    raised = finding(quote="return sum(prices)", problem="total([]) no longer raises ValueError.")
+    critique = objects(check=python("from shop import total\ntotal([])"))
+    assert verdict(reviewed(shop, raised, critique=critique)) == ("contested", 1)
 
 
 def test_new_code_is_held_to_its_own_doc(repo):
@@ -178,7 +205,9 @@ def test_a_check_that_passes_on_a_real_bug_does_not_clear_it(shop, code, expect)
 
 def test_a_bug_first_seen_in_round_two_blocks_only_when_reproduced(shop):
     def critique(raised):
-        return {CLAUDE: lambda text: json.dumps(json.loads(on_findings(text)) | {"findings": raised})}
+        return {
+            CLAUDE: lambda text: json.dumps(json.loads(on_findings(text)) | {"findings": raised})
+        }
 
     proved = reviewed(shop, critique=critique([finding(basis=INTENT, check=FAILS)]))
     assert verdict(proved) == ("unverified", 1)

@@ -93,7 +93,9 @@ class Desk:
         named = [f for f in changed if f.path == name]
         own = None if named else self._library.text_of(name)
         if not named:
-            named = [f for f in changed if name.endswith(f"/{f.path}") and f.text == (own or f.text)]
+            named = [
+                f for f in changed if name.endswith(f"/{f.path}") and f.text == (own or f.text)
+            ]
             named += [f for f in changed if f.path.endswith(f"/{name}") and own is None]
         texts = [(f.path, f.text, False) for f in named]
         texts += [(f.path, f.base_text, True) for f in named]

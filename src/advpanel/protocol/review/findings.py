@@ -54,14 +54,15 @@ def _judge(finding: Finding, ledger: Ledger, entries: dict[str, AuditEntry]) -> 
     failed = [check for check in support if check and ran(check, "fails")]
     proof = next(filter(None, (proof_in(check, finding) for check in failed)), None)
     standing = [a for a in attacks if _stands(a, entries[a.id]) and (a.intended or not proof)]
-    verdict = _closed(finding, attacks, standing, bool(failed), ledger)
-    if verdict is None:
+    evidence: Evidence = "direct" if proof else "argument"
+    if closed := _closed(finding, attacks, standing, bool(failed), ledger):
+        state, evidence, why = closed
+    else:
         state, why = _open(finding, attacks, standing, proof)
         why += f" {short_of_proof(failed[0], finding)}" if failed and not proof else ""
-        verdict = state, "direct" if proof else "argument", why
     brought = [finding.check, *(a.check for a in attacks), *(r.check for r in responses)]
     checks = list({check.id: check for check in brought if check}.values())
-    return Judged(finding, *verdict, attacks, checks, proof)
+    return Judged(finding, state, evidence, why, attacks, checks, proof)
 
 
 def _stands(attack: Attack, entry: AuditEntry) -> bool:

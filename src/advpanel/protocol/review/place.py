@@ -28,7 +28,7 @@ class Intent(Record):
     """What the project says about the code at a place."""
 
     source: str | None = None  # the file of the finding's basis, if that does show intent
-    is_new: bool = False  # the change itself wrote the basis
+    restated: bool = False  # the change wrote the basis, or rewrites a test or doc of the function
     errors: tuple[str, ...] = ()  # those that the code is said to raise
 
 

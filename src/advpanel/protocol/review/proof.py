@@ -55,13 +55,13 @@ def short_of_proof(check: Check, finding: Finding) -> str | None:
         return None
     if not finding.intent.source:
         return f"Check {check.id} fails, but nothing quoted shows that this is not intended."
-    if finding.intent.is_new and done.on_base == "passes":
-        return f"Check {check.id} expects the old behaviour, and its basis describes the new."
+    if finding.intent.restated and done.on_base == "passes":
+        return f"Check {check.id} expects the old behaviour, and the change describes a new one."
     return None
 
 
 def disproof(finding: Finding, attacks: list[Attack]) -> Check | None:
-    """A check can pass by printing the wrong value, or by asserting it, so passing is not enough."""
+    """Passing is not enough, since a check can print the wrong value, or assert it."""
     own, done = finding.check, ran(finding.check, "passes")
     if own and done and done.on_base != "fails" and _awaits_failure(own, own.proposal.expect):
         return own
@@ -70,8 +70,8 @@ def disproof(finding: Finding, attacks: list[Attack]) -> Check | None:
         done = ran(check, "passes")
         rows = check.proposal.code.splitlines() if check else []
         tried = [row for row in rows if any(is_quoted(call, row) for call in calls)]
-        if check and done and tried:
-            pinned = done.on_base == "passes" and re.search(r"==|[eE]qual", "\n".join(tried))
+        if check and done and tried and done.on_base == "passes":
+            pinned = re.search(r"==|[eE]qual", "\n".join(tried))
             if pinned or _awaits_failure(check, finding.problem):
                 return check
     return None

@@ -35,7 +35,8 @@ def scope_of(lines: list[str], at: int) -> Scope:
     outside = (
         n
         for n in later
-        if _indent(lines[n]) <= _indent(lines[header]) and not lines[n].lstrip().startswith(_CLOSERS)
+        if _indent(lines[n]) <= _indent(lines[header])
+        and not lines[n].lstrip().startswith(_CLOSERS)
     )
     names = tuple(name for _, name in headers)
     return Scope(names, _with_preamble(lines, header), next(outside, len(lines)))
