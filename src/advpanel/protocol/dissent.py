@@ -4,7 +4,10 @@ from advpanel import result
 from advpanel.protocol.answers import same_answer
 from advpanel.protocol.audit import ruling_on
 from advpanel.protocol.ledger import CONFLICT, Answer, Ledger
+from advpanel.protocol.substance import likeness
 from advpanel.protocol.tally import Camp, Tally
+
+_SAME_POINT = 0.6
 
 
 def conflicts(count: Tally, ledger: Ledger) -> list[result.Conflict]:
@@ -65,7 +68,8 @@ def _fate(
     central = {attack.id for attack in ledger.attacks if attack.central}
     for entry in against:
         if entry.state == "accepted" and entry.claimed == "refuted" and entry.id in central:
-            return "refuted", entry.evidence, f"{entry.reason} {entry.why}"
+            ran = entry.evidence in ("direct", "recomputation")
+            return "refuted", entry.evidence if ran else "argument", entry.reason
     leading, firm = count.leader.answer, level in ("high", "medium")
     if against and firm and outside.answer is not None and leading is not None:
         if not same_answer(outside.answer, leading):
@@ -106,7 +110,11 @@ def _on_the_conclusion(count: Tally, ledger: Ledger) -> list[result.Conflict]:
 def falsifiers_of(camp: Camp, ledger: Ledger) -> list[str]:
     finals = [ledger.finals[seat].falsifier for seat in camp.seats if seat in ledger.finals]
     blind = [claim.falsifier for seat in camp.blind for claim in ledger.answers[seat].claims]
-    return list(dict.fromkeys(filter(None, finals + blind)))
+    distinct: list[str] = []
+    for falsifier in filter(None, finals + blind):
+        if all(likeness(falsifier, earlier) < _SAME_POINT for earlier in distinct):
+            distinct.append(falsifier)
+    return distinct
 
 
 def _side(camp: Camp, count: Tally, ledger: Ledger) -> result.Side:

@@ -145,8 +145,10 @@ class SmallSteps:
             temperature = _VARIED if repairing else 0
             code = await self._step("program", key=key, tries=1, temperature=temperature)
         elif subject.prints and not subject.mentions:
-            # There is only one way to run a whole program, so there is nothing to ask.
-            return replies.Check(language="shell", code=f"python {subject.path}")
+            scripts = "|".join(literally(name) for name in subject.files if name.endswith(".py"))
+            pattern = f"python ({scripts})"
+            command = await self._step("run", pattern, key=key, tries=1, path=subject.path)
+            return replies.Check(language="shell", code=command)
         else:
             call = ast.unparse(subject.asked) if repairing and subject.asked else None
             code = await self._step("call", key=key, tries=1, call=call)

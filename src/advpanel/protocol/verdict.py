@@ -115,7 +115,8 @@ def _debate(
 def _agreements(count: Tally, ledger: Ledger, prose: Facilitation) -> list[result.Agreement]:
     leader, agreements = count.leader, []
     seats = leader.seats + [s for camp in count.camps if camp.state == "same" for s in camp.seats]
-    if len(seats) > 1 and leader.state != "refuted":
+    itemised = leader.answer is None and prose.agreements
+    if len(seats) > 1 and leader.state != "refuted" and not itemised:
         claims = [claim for seat in leader.blind for claim in ledger.answers[seat].claims]
         best = max(
             claims, key=lambda c: (bool(c.check and c.check.decisive), bool(c.basis)), default=None

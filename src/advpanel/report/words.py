@@ -36,7 +36,7 @@ ENGLISH = {
     "tier": "Tier {tier}",
     "tier.1": "different model families",
     "tier.2": "different models of one family",
-    "tier.3": "one model using different methods",
+    "tier.3": "not known to be more than one model",
     "tier.none": "None formed",
     "role.critic": "critic",
     "role.facilitator": "facilitator",

@@ -31,9 +31,14 @@ def download(model: str) -> str:
     from tqdm.auto import tqdm
 
     class Progress(tqdm):  # type: ignore[type-arg]
-        def display(self, *_: Any, **__: Any) -> None:
+        def update(self, n: float | None = 1) -> None:
+            super().update(n)
+            # The other bars count files, or bytes on the wire.
             if self.desc.startswith("Reconstruct") and (self.total or 0) > 2**24:
                 send(done=int(self.n), total=int(self.total or 0))
+
+        def display(self, *_: Any, **__: Any) -> None:
+            pass
 
     wanted = ["*.json", "*.jinja", "model*.safetensors"]
     return snapshot_download(

@@ -73,4 +73,4 @@ class SmallReview(SmallSteps):
             code = await self._step("reproduce", pattern, tries=1, module=module, problem=problem)
         except SeatLost:
             return None
-        return replies.Check(code=code, expect="Error")
+        return replies.Check(code=code, expect="Traceback")
