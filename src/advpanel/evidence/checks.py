@@ -1,24 +1,20 @@
 """Running a seat's check, and deciding what class of evidence it is."""
 
 import ast
-import re
-import shlex
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from advpanel.evidence import syntax
-from advpanel.evidence.faithful import as_written, changes_user_code, is_whole_program
+from advpanel.evidence import arithmetic, faithful, flow, prediction, shell, syntax
 from advpanel.evidence.quotes import is_quoted
 from advpanel.evidence.result import DirectResult, direct_result
 from advpanel.evidence.runs import CannotRun, Observation, Runs
+from advpanel.evidence.subject import Subject
 from advpanel.material.code import parse
-from advpanel.protocol.answers import same_answer
-from advpanel.protocol.outside import read_outside
 from advpanel.result import Evidence
 
 _MOST_OUTPUT = 2000
-_ONLY_ECHOES = re.compile(r"(\s*(echo|printf|exit|true|false)\b[^;&|$`<\n]*(;|&&|\n|$))+\s*")
-_SEARCHES = {"grep", "egrep", "wc", "head", "tail", "sort", "uniq", "cut", "awk", "sed", "cat"}
+_CONSTANT = "Its output is a constant."
+_OWN_FAULT = "It failed in its own code."
 
 
 @dataclass(frozen=True)
@@ -42,9 +38,24 @@ class Outcome:
     confirms: bool | None = None  # for a quoted calculation: whether the quote has it right
 
 
+@dataclass(frozen=True)
+class _Script:
+    """A Python check as it will run."""
+
+    tree: ast.Module
+    whole: bool = False  # it stands for the user's whole program, which is its tree
+    quiet: bool = True  # what the set-up prints is hidden, since the check did not retype it
+
+    async def run(self, runs: Runs, turn: int = 0) -> Observation:
+        mode: Literal["program", "check"] = "program" if self.whole else "check"
+        [seen] = await runs.python(mode, self.tree, turn=turn, quiet=self.quiet)
+        return seen
+
+
 async def run_check(check: Proposal, runs: Runs) -> Outcome:
+    is_shell = check.language == "shell"
+    code = shell.python_inside(check.code, runs.subject.path) if is_shell else check.code
     try:
-        code = _python_inside(check.code, runs) if check.language == "shell" else check.code
         if code is None:
             return await _shell(check, runs)
         if (tree := parse(code)) is None:
@@ -52,155 +63,166 @@ async def run_check(check: Proposal, runs: Runs) -> Outcome:
         return await _python(check, tree, runs)
     except CannotRun as error:
         return Outcome("not_run", str(error))
+    except RecursionError:
+        return Outcome("inconclusive", "The code is nested too deeply to examine.")
 
 
 async def _python(check: Proposal, proposed: ast.Module, runs: Runs) -> Outcome:
     subject = runs.subject
-    whole = is_whole_program(proposed, subject)
-    tree = as_written(proposed, subject)
-    if not whole and (change := changes_user_code(tree, subject)):
+    if faithful.is_whole_program(proposed, subject):
+        return await _on_user_code(check, _Script(subject.program, whole=True), runs)
+    tree, copies = faithful.without_copies(proposed, subject)
+    if change := faithful.changes_user_code(tree, subject):
         return Outcome("inconclusive", change)
-    [seen] = await runs.python("program" if whole else "check", tree)
-    own = (subject.names - syntax.bound(tree)) | subject.imported(tree)
-    asked = None if whole else _asked_in(tree, check, runs)
-    from_user_code = whole or asked is not None or _shows(tree, own, seen)
-    if fault := _fault(seen, asked is not None):
+    quiet = not any(syntax.has_output(step) for step in copies if not syntax.is_definition(step))
+    script = _Script(_showing_last_value(tree), quiet=quiet)
+    if syntax.names(tree) & _user_names(tree, subject) or _evaluates_asked(script, subject):
+        return await _on_user_code(check, script, runs)
+    return await _on_its_own(check, script, runs)
+
+
+async def _on_user_code(check: Proposal, script: _Script, runs: Runs) -> Outcome:
+    """Direct, if the output comes from the user's code, on the inputs in question, repeatably."""
+    subject, seen = runs.subject, await script.run(runs)
+    if fault := _broken(seen):
         return _outcome(check, seen, "inconclusive", fault)
-    if from_user_code:
-        return await _direct(check, tree, seen, runs, whole=whole, asked=asked)
-    if not syntax.output_depends_on(tree, syntax.computes) or _ignores(tree, own):
-        return _outcome(check, seen, "inconclusive", "Its output is a constant.")
+    is_asked = _evaluates_asked(script, subject)
+    reliable = subject.is_reliable(script.tree)
+    result = await _result(check, seen, runs) if is_asked and reliable else None
+    # The asked expression can raise outside the user's code, as with a wrong number of arguments.
+    if _failed_by_itself(seen) and not (result and result.raised == seen.report.raised):
+        return _outcome(check, seen, "inconclusive", _OWN_FAULT)
+    if not (is_asked or _shows_user_code(script, seen, subject)):
+        return _outcome(check, seen, "inconclusive", _CONSTANT)
+    if not reliable or seen.report.set_up_failed or seen.report.opened_other_file:
+        why = "It ran the supplied code, whose result may depend on chance or on where it runs."
+        return _with_opinion(check, seen, "modelled", why)
+    if result:
+        why = "It ran the supplied code unchanged, and the engine's own runs agree."
+        return replace(_outcome(check, seen, "direct", why), result=result)
+    if subject.mentions and not (is_asked or _has_quoted_inputs(script, check, subject)):
+        why = "It ran the supplied code, but not on the inputs in question."
+        return _outcome(check, seen, "modelled", why)
+    return _if_repeatable(check, seen, await script.run(runs, turn=1))
+
+
+async def _on_its_own(check: Proposal, script: _Script, runs: Runs) -> Outcome:
+    """A recomputation, if it redoes a quoted step or reads the data. Otherwise modelled."""
+    tree = script.tree
+    if not flow.shows(tree, flow.computes):
+        return Outcome(
+            "inconclusive", _CONSTANT if syntax.has_output(tree) else "It prints nothing."
+        )
+    seen = await script.run(runs)
+    if fault := _broken(seen) or (_OWN_FAULT if _failed_by_itself(seen) else None):
+        return _outcome(check, seen, "inconclusive", fault)
     if not seen.output and not any(isinstance(node, ast.Assert) for node in ast.walk(tree)):
         return _outcome(check, seen, "inconclusive", "It printed nothing.")
-    calculation = syntax.arithmetic(tree)
-    if calculation and _is_calculated(calculation, check.about):
-        done = _outcome(check, seen, "recomputation", "It evaluated a quoted calculation.")
-        opinion = _opinion(check, seen) if _is_calculated(calculation, subject.prose) else None
-        confirms = _confirms(calculation, seen.output, check.about)
-        return replace(done, opinion=opinion, confirms=confirms)
-    return _indirect(check, seen, searched=seen.report.read_data)
+    calculation = arithmetic.calculation_in(tree)
+    if calculation and arithmetic.statements_of(calculation, check.about):
+        return await _recalculated(check, seen, calculation, runs)
+    reads = flow.shows(
+        tree, lambda node: syntax.called(node) in ("open", "read_text", "read_bytes")
+    )
+    return _indirect(check, seen, searched=seen.report.read_data and reads)
 
 
-async def _direct(
-    check: Proposal,
-    tree: ast.Module,
-    seen: Observation,
-    runs: Runs,
-    *,
-    whole: bool,
-    asked: ast.expr | None,
+async def _recalculated(
+    check: Proposal, seen: Observation, calculation: ast.expr, runs: Runs
 ) -> Outcome:
-    subject = runs.subject
-    if not subject.reliable:
-        why = "It ran the supplied code, whose result may depend on chance or on where it runs."
-        return replace(_indirect(check, seen, searched=False), why=why)
-    if subject.mentions and asked is None and not (whole and subject.asked_at):
-        why = "It ran the supplied code, but not on the inputs in question."
-        if not _inputs_are_in(tree, f"{subject.prose}\n{check.about}"):
-            return _outcome(check, seen, "modelled", why)
-    if asked is not None or (subject.prints and (not subject.mentions or subject.asked_at)):
-        asked = asked or subject.asked
-        result = await direct_result(runs, asked)
-        if result and _is_the_thing_asked(check, seen, result, runs, evaluated=asked is not None):
-            why = "It ran the supplied code unchanged, and the engine's own runs agree."
-            return replace(_outcome(check, seen, "direct", why), result=result)
-    [again] = await runs.python("program" if whole else "check", tree, turn=1)
-    return _if_repeatable(check, seen, again)
-
-
-async def _shell(check: Proposal, runs: Runs) -> Outcome:
-    seen = await runs.shell(check.code)
-    if seen.broke or seen.changed:
-        return _outcome(check, seen, "inconclusive", seen.broke or "It changed the material.")
-    if _ONLY_ECHOES.fullmatch(check.code):
-        return _outcome(check, seen, "inconclusive", "Its output is a constant.")
-    stages = [_words(stage) for stage in check.code.strip().split("|")]
-    simple = not re.search(r"[;&\n>`]|\$\(", re.sub(r"'[^']*'", "", check.code.strip()))
-    if simple and runs.subject.files.keys() & {w.removeprefix("./") for w in stages[0][1:]}:
-        if all(stage and stage[0] in _SEARCHES for stage in stages):
-            return _indirect(check, seen, searched=True)
-        if len(stages) == 1 and stages[0][1].removeprefix("./") in runs.subject.files:
-            runner = stages[0][0] in ("python", "python3", "sh", "bash", "node", "perl")
-            if runner and runs.subject.reliable:
-                return _if_repeatable(check, seen, await runs.shell(check.code, turn=1))
-    return _indirect(check, seen, searched=False)
-
-
-def _python_inside(command: str, runs: Runs) -> str | None:
-    """The Python in a shell check that only starts Python, which can then be examined."""
-    match _words(command):
-        case ["python" | "python3", "-c", code]:
-            return code
-        case ["python" | "python3", path] if path.removeprefix("./") == runs.subject.path:
-            return f"import runpy\nrunpy.run_path({runs.subject.path!r})"
-    here = re.fullmatch(r"\s*python3? +(?:- +)?<< *'(\w+)'\n(.*)\n\1\s*", command, re.DOTALL)
-    return here[2] if here else None
-
-
-def _words(command: str) -> list[str]:
-    try:
-        return shlex.split(command)
-    except ValueError:
-        return []
-
-
-def _asked_in(tree: ast.Module, check: Proposal, runs: Runs) -> ast.expr | None:
-    """The expression that the question asks about, if this check's output rests on it."""
-    subject, inlined = runs.subject, syntax.inline_literals(tree, runs.subject.imported(tree))
-    asked = subject.asked
-    if not subject.mentions:
-        # The question gave the inputs in words, so the check has to spell out the call.
-        calls = [n for n in ast.walk(inlined) if syntax.called(n) in subject.names]
-        match calls:
-            case [ast.Call(ast.Name(name), arguments) as call] if syntax.names(call) == {name}:
-                sure = check.prints_answer or len(arguments) == 1
-                given = arguments and all(
-                    is_quoted(ast.unparse(argument), subject.prose) for argument in arguments
-                )
-                asked = call if sure and given and not call.keywords else None
-    if asked is None or len(subject.asked_at) > 1 or not syntax.contains(inlined, asked):
-        return None
-    wanted = asked
-    shown = syntax.output_depends_on(inlined, lambda node: syntax.same(node, wanted))
-    return asked if shown else None
-
-
-def _is_the_thing_asked(
-    check: Proposal, seen: Observation, result: DirectResult, runs: Runs, *, evaluated: bool
-) -> bool:
-    shows = result.matches(seen.output) or (not result.printed and repr(seen.output) == result.text)
-    if shows and check.prints_answer is not None:
-        return check.prints_answer
-    return (shows or evaluated) and runs.subject.wants_result
-
-
-def _shows(tree: ast.Module, own: set[str], seen: Observation) -> bool:
-    """Whether the user's code ran, and what the check shows came from it."""
-    return seen.report.ran_user_code and (
-        seen.report.raised_in_user_code
-        or syntax.output_depends_on(tree, lambda node: getattr(node, "id", None) in own)
+    outcome = _outcome(check, seen, "recomputation", "It evaluated a quoted calculation.")
+    [evaluated] = await runs.python("expression", calculation)
+    value = evaluated.report.value
+    stated = next(filter(None, arithmetic.statements_of(calculation, check.about)), None)
+    is_asked = arithmetic.statements_of(calculation, runs.subject.prose)
+    return replace(
+        outcome,
+        confirms=arithmetic.agrees(value, stated) if stated else None,
+        opinion=prediction.opinion(seen) if is_asked and check.prints_answer is not False else None,
     )
 
 
-def _ignores(tree: ast.Module, own: set[str]) -> bool:
-    """Whether it names the user's code only for show."""
-    uses = syntax.output_depends_on(tree, lambda node: getattr(node, "id", None) in own)
-    return bool(syntax.names(tree) & own) and not uses
+async def _shell(check: Proposal, runs: Runs) -> Outcome:
+    subject = runs.subject
+    if shell.only_echoes(check.code):
+        return Outcome("inconclusive", _CONSTANT)
+    seen = await runs.shell(check.code)
+    if fault := _broken(seen):
+        return _outcome(check, seen, "inconclusive", fault)
+    path = shell.script_run(check.code, subject.files)
+    if path and (not path.endswith(".py") or subject.is_reliable(subject.tree_of(path))):
+        return _if_repeatable(check, seen, await runs.shell(check.code, turn=1))
+    if "Traceback (most recent call last)" in seen.report.error:
+        return _outcome(check, seen, "inconclusive", _OWN_FAULT)
+    return _indirect(check, seen, searched=shell.searches(check.code, subject.files))
 
 
-def _inputs_are_in(tree: ast.Module, text: str) -> bool:
-    calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
-    return any(is_quoted(ast.unparse(call), text) for call in calls)
+async def _result(check: Proposal, seen: Observation, runs: Runs) -> DirectResult | None:
+    """The very thing asked: by the wording, or by the seat's word where the wording is unclear."""
+    subject = runs.subject
+    if subject.clarity == "other" or (subject.clarity == "unclear" and not check.prints_answer):
+        return None
+    if not subject.is_reliable(subject.asked or subject.program):
+        return None
+    if (result := await direct_result(runs)) is None:
+        return None
+    if result.matches(seen.output) or repr(seen.output) == result.text:
+        return None if check.prints_answer is False else result
+    return result if subject.clarity == "plain" else None
 
 
-def _fault(seen: Observation, evaluates_asked: bool) -> str | None:
-    report = seen.report
+def _showing_last_value(tree: ast.Module) -> ast.Module:
+    match tree.body:
+        case [*before, ast.Expr(last)] if not syntax.has_output(tree):
+            return ast.Module([*before, *ast.parse(f"print(repr({ast.unparse(last)}))").body], [])
+    return tree
+
+
+def _user_names(tree: ast.Module, subject: Subject) -> set[str]:
+    """The names that mean the user's code in this check. A shared `import math` does not."""
+    libraries = syntax.globals_of(filter(syntax.is_import, subject.program.body))
+    own = subject.names - syntax.bound(tree) - (libraries - subject.imported(subject.program))
+    return own | subject.imported(tree)
+
+
+def _evaluates_asked(script: _Script, subject: Subject) -> bool:
+    """Whether the check's output rests on the expression, or the program, in question."""
+    asked = subject.asked
+    if asked is None:
+        return script.whole and not subject.mentions
+    return any(
+        flow.shows(tree, lambda node: type(node) is type(asked) and syntax.same(node, asked))
+        for tree in (script.tree, syntax.inline_literals(script.tree))
+    )
+
+
+def _shows_user_code(script: _Script, seen: Observation, subject: Subject) -> bool:
+    if script.whole or seen.report.raised_in_user_code:
+        return True
+    own = _user_names(script.tree, subject)
+    return flow.shows(script.tree, lambda node: getattr(node, "id", None) in own) or (
+        seen.report.ran_user_code and bool(seen.printed) and not syntax.has_output(script.tree)
+    )
+
+
+def _has_quoted_inputs(script: _Script, check: Proposal, subject: Subject) -> bool:
+    """Whether it makes a call that the question, or the claim under test, spells out."""
+    nodes = ast.walk(syntax.inline_literals(script.tree))
+    calls = [ast.unparse(node) for node in nodes if syntax.called(node) in subject.names]
+    return any(is_quoted(call, text) for call in calls for text in (subject.prose, check.about))
+
+
+def _broken(seen: Observation) -> str | None:
     if seen.broke or seen.changed:
         return seen.broke or "It changed the material."
-    own_error = not (report.raised_in_user_code or evaluates_asked)
-    if report.from_surroundings or (own_error and report.raised not in (None, "AssertionError")):
-        return "It failed in its own code."
+    if seen.report.from_surroundings:
+        return "It needs a name, module, file or permission that it does not have here."
     return None
+
+
+def _failed_by_itself(seen: Observation) -> bool:
+    report = seen.report
+    return report.raised not in (None, "AssertionError") and not report.raised_in_user_code
 
 
 def _if_repeatable(check: Proposal, seen: Observation, again: Observation) -> Outcome:
@@ -211,53 +233,20 @@ def _if_repeatable(check: Proposal, seen: Observation, again: Observation) -> Ou
 
 
 def _indirect(check: Proposal, seen: Observation, *, searched: bool) -> Outcome:
-    done = (
-        _outcome(check, seen, "recomputation", "It searched or counted in the supplied data.")
-        if searched
-        else _outcome(check, seen, "modelled", "It is the seat's own program for the problem.")
-    )
-    return replace(done, opinion=_opinion(check, seen))
+    if searched:
+        why = "It searched or counted in the supplied data."
+        return _with_opinion(check, seen, "recomputation", why)
+    return _with_opinion(check, seen, "modelled", "It is the seat's own program for the problem.")
 
 
-def _opinion(check: Proposal, seen: Observation) -> str | None:
-    if check.prints_answer is False or seen.report.raised or not seen.printed.strip():
-        return None
-    last = seen.printed.strip().rpartition("\n")[2]
-    return read_outside(last.rpartition(": ")[2])[1]
-
-
-def _is_calculated(calculation: str, text: str) -> bool:
-    plain = re.sub(r"(?<=\d),(?=\d{3})|[$€£¥]", "", text).replace("÷", "/").replace("^", "**")
-    return is_quoted(calculation, re.sub(r"(?<=\d) ?x ?(?=\d)", "*", plain))
-
-
-def _confirms(calculation: str, output: str, text: str) -> bool | None:
-    """Compare with what the text says that the calculation comes to. Rounding is no error."""
-    for match in re.finditer(r"(?:=|\bis|\bequals)\s*[$€£¥]?(-?\d[\d,]*(?:\.(\d+))?)", text):
-        before = text[: match.start()]
-        stated = match[1].replace(",", "")
-        if _is_calculated(f"{calculation}=", f"{before}="):
-            try:
-                return abs(float(output) - float(stated)) <= 0.5 * 0.1 ** len(match[2] or "")
-            except ValueError:
-                return None
-    return None
+def _with_opinion(check: Proposal, seen: Observation, evidence: Evidence, why: str) -> Outcome:
+    opinion = None if check.prints_answer is False else prediction.opinion(seen)
+    return replace(_outcome(check, seen, evidence, why), opinion=opinion)
 
 
 def _outcome(check: Proposal, seen: Observation, evidence: Evidence, why: str) -> Outcome:
     output = seen.output
     if len(output) > _MOST_OUTPUT:
         output = f"{output[:_MOST_OUTPUT]}\n[{len(output) - _MOST_OUTPUT} more characters]"
-    predicted = evidence != "inconclusive" and _as_predicted(check.expect, seen)
+    predicted = evidence != "inconclusive" and prediction.as_predicted(check.expect, seen)
     return Outcome(evidence, why, output, predicted, seen.runtime)
-
-
-def _as_predicted(expect: str | None, seen: Observation) -> bool:
-    if expect is None:
-        return False
-    if seen.report.raised:
-        return is_quoted(seen.report.raised, expect)
-    spellings = filter(None, [expect, read_outside(expect)[1]])
-    return not (expect or seen.output) or any(
-        same_answer(text, seen.printed.strip(), verbatim=True) for text in spellings
-    )

@@ -1,10 +1,9 @@
 """Runs inside the sandbox: sets up the user's code, runs a check, and reports what it saw.
 
-It has only the standard library. The job is the JSON file named in the argument, and the report
-is a line on standard error.
+It has only the standard library. The arguments are the job's JSON file and the number of this
+run. The report is a line on standard error.
 """
 
-import ast
 import contextlib
 import importlib
 import io
@@ -15,6 +14,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import Any
 
+turn = int(sys.argv.pop())
 job = json.loads(Path(sys.argv.pop()).read_text(encoding="utf-8"))
 here = Path.cwd()
 sys.path[0] = str(here)
@@ -24,14 +24,13 @@ report: dict[str, Any] = {}
 
 
 def set_up(module: ModuleType) -> None:
-    """Run the start of the user's program from its own file, and import what else is needed."""
-    if job["statements"]:
-        tree = ast.parse(Path(job["path"]).read_text(encoding="utf-8"))
-        del tree.body[job["statements"] :]
-        sys.modules.setdefault(Path(job["path"]).stem, module)
-        exec(compile(tree, job["path"], "exec"), vars(module))
+    """Run the start of the user's program, and import what else is needed."""
+    source = job["set_ups"][turn % len(job["set_ups"])]
+    if source:
+        sys.modules.setdefault(job["module"], module)
+        exec(compile(source, job["path"], "exec"), vars(module))
     for name, home in job["imports"].items():
-        setattr(module, name, getattr(importlib.import_module(home), name))
+        vars(module).setdefault(name, getattr(importlib.import_module(home), name))
 
 
 def notice_user_code(frame: FrameType, event: str, _: object) -> None:
@@ -41,22 +40,28 @@ def notice_user_code(frame: FrameType, event: str, _: object) -> None:
 
 
 def notice_data(event: str, arguments: tuple[Any, ...]) -> None:
-    if event == "open" and str(arguments[0]).removeprefix("./") in user_files:
-        report["read_data"] = True
+    if event == "open" and not (name := str(arguments[0])).endswith((".py", ".pyc")):
+        if name.removeprefix("./") in user_files:
+            report["read_data"] = True
+        elif ".pyc." not in name and not name.isdigit():
+            report["opened_other_file"] = True
 
 
 def notice_error(error: BaseException) -> None:
-    frames = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
     report["raised"] = type(error).__name__
-    report["error"] = traceback.format_exception_only(error)[-1].strip()[:500]
-    report["raised_in_user_code"] = any(frame.filename in user_files for frame in frames)
-    report["from_surroundings"] = type(error) is NameError or isinstance(
+    report["error"] = f"{type(error).__name__}: {error}".removesuffix(": ")[:500]
+    report["raised_in_user_code"] = any(frame.f_code.co_filename in user_files for frame in frames)
+    report["from_surroundings"] = any(map(is_from_surroundings, (error, error.__context__)))
+
+
+def is_from_surroundings(error: BaseException | None) -> bool:
+    return type(error) is NameError or isinstance(
         error, ImportError | OSError | EOFError | MemoryError | SyntaxError
     )
 
 
 def run(namespace: dict[str, Any]) -> None:
-    sys.addaudithook(notice_data)
     sys.setprofile(notice_user_code)
     if job["mode"] == "expression":
         report["value"] = repr(eval(job["code"], namespace))
@@ -68,15 +73,13 @@ def run(namespace: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    module = ModuleType("subject")
+    module = sys.modules["__main__"] = ModuleType("__main__")
+    sys.addaudithook(notice_data)
     try:
-        with contextlib.redirect_stdout(io.StringIO()):
-            sys.modules["subject"] = module
+        with contextlib.redirect_stdout(io.StringIO() if job["quiet"] else sys.stdout):
             set_up(module)
     except BaseException:
         report["set_up_failed"] = True
-    module.__name__ = "__main__"
-    sys.modules["__main__"] = module
     try:
         run(vars(module))
     except SystemExit as stop:

@@ -18,7 +18,8 @@ _TYPOGRAPHY = str.maketrans(
 )
 # A space matters only between two letters of a script that separates its words.
 _SPACED = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
-_IDLE_SPACE = re.compile(rf"(?<!{_SPACED}) | (?!{_SPACED})")
+# It matters in "1. 5" too, which is not 1.5.
+_IDLE_SPACE = re.compile(rf" (?:(?!{_SPACED})|(?<!{_SPACED} )(?!(?<=\d\. )\d))")
 _IS_SPACED = re.compile(_SPACED)
 
 
@@ -28,13 +29,15 @@ def is_quoted(quote: str, source: str) -> bool:
     if len(wanted) > 2 and wanted[0] == wanted[-1] == "'":
         wanted = wanted[1:-1]
     wanted = wanted.removeprefix("...").rstrip(".")
-    if not wanted:
+    text = normalise(source)
+    if not wanted or wanted not in text:
         return False
     before = rf"(?<!{_SPACED})" if _IS_SPACED.match(wanted[0]) else ""
-    after = rf"(?!{_SPACED})" if _IS_SPACED.match(wanted[-1]) else ""
+    after = rf"(?!{_SPACED}|'t\b)" if _IS_SPACED.match(wanted[-1]) else ""
     before += r"(?<!\d\.)" if wanted[0].isdigit() else ""
-    after += r"(?!\.\d)" if wanted[-1].isdigit() else ""
-    return re.search(before + re.escape(wanted) + after, normalise(source)) is not None
+    before += r"(?<!\d,)" if re.match(r"0\d\d", wanted) else ""
+    after += r"(?!\.\d|,\d{3}(?![\d)\]]))" if wanted[-1].isdigit() else ""
+    return re.search(before + re.escape(wanted) + after, text) is not None
 
 
 @lru_cache(maxsize=64)

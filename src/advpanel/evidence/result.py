@@ -1,13 +1,16 @@
 """The engine's own run of the thing asked, which holds none of a model's code."""
 
-import ast
 import re
 from dataclasses import dataclass
 
+from advpanel.evidence import chance, wording
 from advpanel.evidence.runs import Observation, Runs
 from advpanel.protocol.answers import same_answer
 
 _MOST_CHARACTERS = 20_000
+# A set of two strings keeps one order through this many runs once in 2,048 times.
+_RUNS_WITH_SETS = 12
+_ADDRESS = re.compile(r" at 0x[0-9a-f]+")
 
 
 @dataclass(frozen=True)
@@ -23,29 +26,39 @@ class DirectResult:
         return any(same_answer(answer, text, verbatim=True) for text in spellings)
 
 
-async def direct_result(runs: Runs, expression: ast.expr | None) -> DirectResult | None:
-    """Evaluate an expression, or with none run the program. None unless every run agrees."""
+async def direct_result(runs: Runs) -> DirectResult | None:
+    """Evaluate the asked expression, or with none run the program. None unless all runs agree."""
     subject = runs.subject
-    code = "".join(map(ast.unparse, filter(None, [subject.program, expression])))
-    hashes = subject.modules or re.search(r"set|hash|\{", code)
+    entry = subject.asked or subject.program
+    seeds = _RUNS_WITH_SETS if chance.depends_on_hashing(subject.code_behind(entry)) else 2
     observations = await runs.python(
-        "expression" if expression else "program",
-        expression or ast.Module([], []),
-        seeds=6 if hashes else 2,
+        "expression" if subject.asked else "program", entry, seeds=seeds
     )
-    first, *others = (_read(observation, runs) for observation in observations)
-    if first is None or len(first.text) > _MOST_CHARACTERS:
+    request = " ".join(wording.asking(subject.marked))
+    first, *others = (_read(seen, request) for seen in observations)
+    if first is None or len(first.text) > _MOST_CHARACTERS or _ADDRESS.search(first.text):
         return None
-    return first if all(other and first.matches(other.text) for other in others) else None
+    agreed = all(other and same_answer(first.text, other.text, verbatim=True) for other in others)
+    return first if agreed else None
 
 
-def _read(seen: Observation, runs: Runs) -> DirectResult | None:
+def _read(seen: Observation, request: str) -> DirectResult | None:
     report, printed = seen.report, seen.printed.rstrip("\n")
-    if seen.broke or report.set_up_failed or report.from_surroundings:
+    if seen.broke or report.set_up_failed or report.from_surroundings or report.opened_other_file:
         return None
     if report.raised:
         before = f"{printed}\nthen " if printed else ""
         return DirectResult(f"{before}raises {report.raised}", raised=report.raised)
-    if report.value is None or (printed and runs.subject.wants_printed(report.value)):
-        return DirectResult(printed, printed=True) if printed else None
-    return DirectResult(report.value)
+    as_printed = DirectResult(printed, printed=True) if printed else None
+    wants_value = wording.RETURNS.search(request) is not None
+    wants_print = wording.PRINTS.search(request) is not None
+    if wants_print:
+        # "What does it print and return?" asks for two things, but "what value is printed?" one.
+        both = "return" in request and report.value is not None
+        return None if both else as_printed
+    if report.value is None:
+        return None if "return" in request else as_printed
+    if wants_value or not printed:
+        return DirectResult(report.value)
+    # It both printed and returned, and "output" could mean either.
+    return as_printed if report.value == "None" else None

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib.resources import files
@@ -9,12 +10,15 @@ from typing import Literal
 
 from advpanel.evidence import syntax
 from advpanel.evidence.sandbox import Execution
-from advpanel.evidence.subject import Subject
+from advpanel.evidence.subject import Subject, module_name
 from advpanel.record import Record
 
 Mode = Literal["check", "expression", "program"]
 
 _SEPARATOR = "\x1e"
+_FROM_SANDBOX = re.compile(
+    r"Permission denied|not permitted|temporarily unavailable|No such file|No module named"
+)
 
 
 class Ran(Record):
@@ -35,6 +39,7 @@ class Report(Record):
 
     ran_user_code: bool = False
     read_data: bool = False
+    opened_other_file: bool = False
     set_up_failed: bool = False
     value: str | None = None
     exit: str | None = None
@@ -69,17 +74,22 @@ class Runs:
         done = ran.execution
         report = Report(exit=str(done.exit_code), error=done.stderr.strip()[-500:])
         # The shell's own statuses for bad syntax, and for a command that cannot be run.
-        failed = "It failed in its own code." if done.exit_code in (2, 126, 127) else None
+        crashed = done.exit_code in (2, 126, 127) or _FROM_SANDBOX.search(done.stderr)
+        failed = "It failed in its own code." if crashed else None
         broke = _stopped(done) or failed
         return Observation(done.stdout, report, broke, bool(done.changed), ran.runtime)
 
     async def python(
-        self, mode: Mode, tree: ast.AST, *, turn: int = 0, seeds: int = 1
+        self, mode: Mode, tree: ast.AST, *, turn: int = 0, seeds: int = 1, quiet: bool = True
     ) -> list[Observation]:
-        """Run it once under each of several hash seeds, so that an order left to chance shows."""
+        """Run it once under each of several hash seeds, so that an order left to chance shows.
+
+        The runs take turns among the subject's set-ups, whose printing `quiet` hides.
+        """
         job = {
             "mode": mode,
             "code": ast.unparse(tree),
+            "quiet": quiet,
             "path": self.subject.path,
             "files": list(self.subject.files),
             "separator": _SEPARATOR,
@@ -87,21 +97,25 @@ class Runs:
         }
         harness = files(__package__).joinpath("harness.py").read_text(encoding="utf-8")
         script = "; ".join(
-            f"PYTHONHASHSEED={turn * 100 + seed} python .check/harness.py .check/job.json"
-            for seed in range(1, seeds + 1)
+            f"PYTHONHASHSEED={turn * 100 + seed} python .check/harness.py .check/job.json {seed}"
+            for seed in range(seeds)
         )
         needed = {".check/harness.py": harness, ".check/job.json": json.dumps(job)}
         return _observations(await self.execute(["sh", "-c", script], needed, turn), seeds)
 
     def _set_up(self, mode: Mode, tree: ast.AST) -> dict[str, object]:
-        subject, body = self.subject, self.subject.program.body
-        free = syntax.names(tree) - syntax.bound(tree)
-        imports = {name: subject.modules[name] for name in sorted(free & set(subject.modules))}
-        # A call that the program makes itself is evaluated there, not a second time after it.
-        statements = next(iter(subject.asked_at), len(body))
-        if mode == "program" or not (syntax.names(tree) & subject.names or subject.imported(tree)):
-            statements = 0
-        return {"statements": statements, "imports": imports}
+        subject = self.subject
+        free = (syntax.names(tree) - syntax.bound(tree)) & subject.homes.keys()
+        uses = syntax.names(tree) & subject.names or subject.imported(tree)
+        needed = mode != "program" and uses
+        module = module_name(subject.path or "")
+        return {
+            "set_ups": [
+                ast.unparse(ast.Module(steps, [])) if needed else "" for steps in subject.set_ups
+            ],
+            "module": module.rpartition(".")[2],
+            "imports": {name: module_name(subject.homes[name]) for name in sorted(free)},
+        }
 
 
 def _observations(ran: Ran, count: int) -> list[Observation]:

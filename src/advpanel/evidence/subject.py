@@ -5,46 +5,19 @@ A result that is the very thing asked overturns any vote, so every doubt here me
 
 import ast
 import re
-import sys
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import PurePosixPath
 
-from advpanel.evidence import syntax
-from advpanel.material.code import parse, split_code
+from advpanel.evidence import chance, syntax, wording
+from advpanel.evidence.mentions import TooTangled, in_words, spelled_out
+from advpanel.material.code import MOST_CODE, Split, parse, split_code
 from advpanel.material.secrets import MASK
 
-_RETURNS = r"return|evaluat|value|==\s*[?_]|返|戻り値|値|值|devuel|retorn|valor|trả về|लौटा|возвра"
-_PRINTS = r"print|stdout|出力|表示|输出|打印|imprim|in ra|प्रिंट|affich|напечата"
-_WANTS_RESULT = re.compile(
-    rf"{_RETURNS}|{_PRINTS}|output|result|\bgive|produce|yield|結果|结果|salida"
-    r"|what(?: is|'s) `?§`?\s*\?",
-    re.IGNORECASE,
-)
-# These ask about the result, or about other code, and not for the result.
-_WANTS_MORE = re.compile(
-    r"\b(how|why|should|supposed|ought|meant|intended|would|instead|fix\w*|chang\w+|replac\w+"
-    r"|remov\w+|type|length|len|sum|size|digits?|count|complexity|times|twice|again|first|second"
-    r"|third|last|largest|smallest|which|whether|lines?|element|item|index|key|character|plus"
-    r"|minus|than|correct(ly)?|true or false|suppose|assum\w+|inputs|arguments?|when \w+ is"
-    r"|qué tipo|por qué|cuánt\w+|debería)\b"
-    r"|(^|[.?!:\n])\s*(does|do|is|are|will|can|could|did)\b"
-    r"|なぜ|何回|何個|べき|型|長さ|为什么|多少[次个]|应该|类型|长度",
-    re.IGNORECASE,
-)
-_OTHER_LANGUAGE = re.compile(
-    r"\b(javascript|js|typescript|node|ruby|java|rust|golang|php|perl|sql|bash|lua|julia|haskell"
-    rf"|pypy|micropython|python ?2|python ?3\.(?!{sys.version_info.minor}\b)\d+)\b|c\+\+|c#",
-    re.IGNORECASE,
-)
-_CHANCE = re.compile(
-    r"\b(random|secrets|uuid|threading|environ|getenv|argv|stdin|platform)\b"
-    r"|\b(now|today|time|id|input|getcwd|getpid)\("
-)
-_STARTS = re.compile(r"(?<![A-Za-z0-9_.)\]'\"])[A-Za-z0-9_\[({'\"-]")
-_ENDS = re.compile(r"[A-Za-z0-9_)\]}'\"](?![A-Za-z0-9_])")
-_MOST_PROSE = 4000
-_MOST_PARSES = 5000
+_DEFINES = re.compile(r"\n(?:(?:async def|def|class) (\w++)|(\w++) *+(?::[^=\n]++)?=(?!=))")
+_MOST_PROSE = 20_000
 
 
 @dataclass(frozen=True)
@@ -53,155 +26,207 @@ class Subject:
     prose: str  # the question without its code
     path: str | None  # the program that the question is about
     program: ast.Module
-    modules: Mapping[str, str]  # each name that another attached file defines, and that module
-    mentions: tuple[ast.expr, ...]  # the expressions that the question itself spells out
-    reliable: bool  # a run here stands for a run anywhere
-    wording: str  # the prose, with each mention replaced by §
+    homes: Mapping[str, str]  # each name that one other attached file defines, and that file
+    sound: bool  # the code is all here, in one version, and meant for this Python
+    mentions: tuple[ast.expr, ...] = ()  # the expressions that the question names
+    ends_with_asked: bool = False  # the program's own last line is the one asked about
+    marked: str = ""  # the prose, as `wording` reads it
+    _parsed: dict[str, ast.Module] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def names(self) -> set[str]:
-        return syntax.globals_of(self.program.body) | set(self.modules)
+        return syntax.globals_of(self.program.body) | set(self.homes)
 
-    @property
+    @cached_property
     def prints(self) -> bool:
         """Whether the program is worth running as a whole."""
-        runs = [s for s in self.program.body if not syntax.is_definition(s)]
-        return (
-            bool(self.program.body)
-            and syntax.has_output(self.program)
-            and any(syntax.called(node) for statement in runs for node in ast.walk(statement))
-        )
+        steps = [step for step in self.program.body if not syntax.is_definition(step)]
+        calls = any(syntax.called(node) for step in steps for node in ast.walk(step))
+        return calls and (syntax.has_output(self.program) or bool(self.homes))
 
     @property
     def asked(self) -> ast.expr | None:
         return self.mentions[0] if len(self.mentions) == 1 else None
 
-    @property
-    def asked_at(self) -> list[int]:
-        """The top-level statements in which the program makes the asked call itself."""
-        if self.asked is None or isinstance(self.asked, ast.Name):
-            return []
-        return [
-            at
-            for at, statement in enumerate(self.program.body)
-            if not syntax.is_definition(statement) and syntax.contains(statement, self.asked)
-        ]
-
-    def imported(self, tree: ast.AST) -> set[str]:
-        """The names that a check binds by importing the user's files."""
-        own = {PurePosixPath(name).stem for name in self.files if name.endswith(".py")}
-        return {
-            name
-            for node in ast.walk(tree)
-            if isinstance(node, ast.Import | ast.ImportFrom)
-            and own & set(re.findall(r"\w+", ast.unparse(node)))
-            for name in syntax.bound(node)
-        }
+    @cached_property
+    def clarity(self) -> wording.Clarity:
+        if not (self.asked or (self.prints and not self.mentions)):
+            return "other"
+        return wording.clarity(self.marked, self.names)
 
     @property
     def wants_result(self) -> bool:
-        """Whether the wording asks for a result as it is. A seat can say so in other languages."""
-        return bool(_WANTS_RESULT.search(self.wording)) and not _WANTS_MORE.search(self.wording)
+        return self.clarity == "plain"
 
-    def wants_printed(self, value: str) -> bool:
-        """For an expression that both prints and returns: whether the printing is meant."""
-        if re.search(_RETURNS, self.wording, re.IGNORECASE):
-            return False
-        return value == "None" or bool(re.search(_PRINTS, self.wording, re.IGNORECASE))
+    @cached_property
+    def set_ups(self) -> list[list[ast.stmt]]:
+        """What runs before the asked expression. Two readings must give the same result."""
+        steps, asked = syntax.steps(self.program), self.asked
+        if self.ends_with_asked:
+            return [steps[:-1]]
+        imported = [step for step in self.program.body if not syntax.is_main_guard(step)]
+        if asked is None:
+            return [imported]
+        if made := _places(asked, steps):
+            before = steps[: made[0]]
+            alone = len(made) == 1 and syntax.only_evaluates(steps[made[0]], asked, self.names)
+            return [before] if alone else [before, steps]
+        variables = syntax.globals_of(step for step in steps if not syntax.is_definition(step))
+        return [steps if syntax.names(asked) & variables else imported]
+
+    def is_reliable(self, entry: ast.AST) -> bool:
+        """Whether a run of this here stands for a run anywhere."""
+        code = self.code_behind(entry)
+        masked = any(MASK in ast.unparse(tree) for tree in code)
+        return self.sound and not masked and not chance.depends_on_chance(code)
+
+    def code_behind(self, entry: ast.AST) -> list[ast.AST]:
+        """All that may run when this does: itself, the set-up, and what those lead to."""
+        statements = [] if entry is self.program else list(self.set_ups[-1])
+        statements += [step for tree in self.modules_behind(entry) for step in tree.body]
+        statements = [step for step in statements if not syntax.is_main_guard(step)]
+        return [entry, *chance.reached(statements, syntax.names(entry) | syntax.bound(entry))]
+
+    def modules_behind(self, entry: ast.AST) -> list[ast.Module]:
+        """The other attached files that this code uses, directly or not."""
+        paths = [self.homes[name] for name in syntax.names(entry) & self.homes.keys()]
+        paths = sorted({*paths, *self._imports(entry), *self._imports(self.program)})
+        for path in paths:  # grows as it is read
+            paths += sorted(self._imports(self.tree_of(path)).difference(paths))
+        return [self.tree_of(path) for path in paths if path != self.path]
+
+    def tree_of(self, path: str) -> ast.Module:
+        if path not in self._parsed:
+            self._parsed[path] = parse(self.files[path]) or ast.Module([], [])
+        return self._parsed[path]
+
+    def imported(self, tree: ast.AST) -> set[str]:
+        """The names that a check binds by importing the user's files."""
+        own = [node for node in ast.walk(tree) if syntax.is_import(node) and self._imports(node)]
+        return {name for node in own for name in syntax.bound(node)}
+
+    def _imports(self, tree: ast.AST) -> set[str]:
+        lines = [ast.unparse(node) for node in ast.walk(tree) if syntax.is_import(node)]
+        words = set(re.findall(r"\w+", " ".join(lines)))
+        return {path for path, stem in self._stems.items() if stem in words}
+
+    @cached_property
+    def _stems(self) -> dict[str, str]:
+        sources = [path for path in self.files if path.endswith(".py")]
+        return {path: module_name(path).rpartition(".")[2] for path in sources}
+
+
+def module_name(path: str) -> str:
+    return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
 def find_subject(question: str, context: str, attached: Mapping[str, str]) -> Subject:
     asked, given = split_code(question), split_code(context)
     files = dict(attached)
-    trees = {
-        name: tree for name, text in files.items() if name.endswith(".py") and (tree := parse(text))
-    }
-    path, program = None, ast.Module([], [])
-    code = given.code + asked.code
-    if code.strip() and (tree := parse(code)):
-        path, program = "question.py", tree
+    listings = given.listings + asked.listings
+    path = _program_path(files, listings, asked.prose[:_MOST_PROSE])
+    program = parse(files[path]) if path else None
+    homes = _homes({name: text for name, text in attached.items() if name != path})
+    prose = f"{given.prose[:_MOST_PROSE]}\n\n{asked.prose[:_MOST_PROSE]}"
+    runnable = bool(path or homes) or "python" in prose.lower()
+    sound = runnable and asked.whole and (given.whole or not given.listings)
+    sound = sound and not (_has_versions(listings) or wording.is_about_another_runtime(prose))
+    subject = Subject(files, asked.prose, path, program or ast.Module([], []), homes, sound)
+    if not runnable or len(asked.prose) > _MOST_PROSE:
+        return subject
+    try:
+        return _with_question(subject, asked if asked.listings else given)
+    except TooTangled:
+        return subject
+
+
+def _program_path(files: dict[str, str], listings: list[str], prose: str) -> str | None:
+    """Choose the program. Code from the question joins the files, to be that program."""
+    if listings:
+        path = "question.py"
         while path in files:
             path = f"_{path}"
-        files[path] = code
-    elif len(trees) == 1:
-        path, program = trees.popitem()
-    modules = _unique_definitions(trees)
-    own = syntax.globals_of(program.body) | set(modules)
-    wording, mentions = _mentions(asked.prose, own)
-    if not mentions and program.body:
-        last = program.body[-1]
-        if isinstance(last, ast.Expr) and not syntax.has_output(program):
-            mentions = [last.value]
-    sources = [text for name, text in files.items() if name.endswith(".py")]
-    everything = "\n".join([*sources, *map(ast.unparse, mentions)])
-    defined = [s.name for s in program.body if isinstance(s, ast.FunctionDef | ast.ClassDef)]
-    reliable = not (
-        MASK in everything
-        or _CHANCE.search(everything)
-        or _OTHER_LANGUAGE.search(f"{wording}\n{given.prose}")
-        # Two listings that define one name are versions of each other, not one program.
-        or (len(defined) > len(set(defined)) and len(re.findall("```", question + context)) > 2)
-    )
-    return Subject(files, asked.prose, path, program, modules, tuple(mentions), reliable, wording)
+        files[path] = "\n".join(listings)
+        return path
+    sources = [path for path in files if path.endswith(".py")]
+    words = set(re.findall(r"[\w-]++\.py\b", prose))
+    named = [path for path in sources if PurePosixPath(path).name in words]
+    return next((paths[0] for paths in (sources, named) if len(paths) == 1), None)
 
 
-def _unique_definitions(trees: Mapping[str, ast.Module]) -> dict[str, str]:
-    homes: dict[str, list[str]] = {}
-    for path, tree in trees.items():
-        for name in syntax.globals_of(s for s in tree.body if not syntax.is_import(s)):
-            homes.setdefault(name, []).append(path.removesuffix(".py").replace("/", "."))
-    return {name: modules[0] for name, modules in homes.items() if len(modules) == 1}
+def _homes(files: Mapping[str, str]) -> dict[str, str]:
+    """Found without parsing, since a whole repository may be attached."""
+    pairs = {
+        (function or variable, path)
+        for path, text in files.items()
+        if path.endswith(".py") and len(text) <= MOST_CODE
+        for function, variable in _DEFINES.findall(f"\n{text}")
+    }
+    counts = Counter(name for name, _ in pairs)
+    return {name: path for name, path in pairs if counts[name] == 1}
 
 
-def _mentions(prose: str, own: set[str]) -> tuple[str, list[ast.expr]]:
-    about_python = bool(own) or "python" in prose.lower()
-    if not about_python or len(prose) > _MOST_PROSE:
-        return prose, []
-    found: dict[str, ast.expr] = {}
-    wording = prose
-    for text, expression in _expressions(prose, own):
-        wording = wording.replace(text, "§", 1)
-        found[ast.dump(expression)] = expression
-    if not found:
-        for name in re.findall(r"value of `?(\w+)`?\s*(?:\?|at the end|after)", prose):
-            if name in own:
-                found[name] = ast.Name(name, ast.Load())
-    return wording, list(found.values())
+def _has_versions(listings: list[str]) -> bool:
+    """Two listings that define one name are versions of each other, not one program."""
+    each = [set(re.findall(r"^(?:def|class) (\w+)", code, re.MULTILINE)) for code in listings]
+    return sum(map(len, each)) > len(set().union(*each))
 
 
-def _expressions(prose: str, own: set[str]) -> Iterator[tuple[str, ast.expr]]:
-    """Yield the longest runnable expressions in the prose, from left to right."""
-    parses = 0
-    for piece in re.split(r"[`\n]", prose):
-        ends = [end.end() for end in _ENDS.finditer(piece)][::-1]
-        taken = 0
-        for start in (match.start() for match in _STARTS.finditer(piece)):
-            word = re.match(r"[A-Za-z_]\w*", piece[start:], re.ASCII)
-            if start < taken or (word and word[0] not in own | syntax.BUILTINS):
-                continue
-            for end in (end for end in ends if end > start):
-                if (parses := parses + 1) > _MOST_PARSES:
-                    return
-                text = piece[start:end]
-                expression = _runnable(text, own, whole=text == piece.strip())
-                if expression is not None:
-                    yield text, expression
-                    taken = end
-                    break
+def _with_question(subject: Subject, source: Split) -> Subject:
+    prose, program = _without_file_names(subject), subject.program
+    functions = _functions(subject, set(re.findall(r"\w+", prose, re.ASCII)))
+    marked, mentions = spelled_out(prose, subject.names, functions)
+    if not mentions:
+        marked, mentions = in_words(prose, program, functions)
+    match program.body:
+        case [*_, ast.Expr(last)] if not mentions:
+            if source.unanswered:
+                entries = [ast.parse(entry, mode="eval").body for entry in source.unanswered]
+                at_end = syntax.same(entries[-1], last)
+                marked = wording.PRINTS.sub("output", marked)  # a session shows values too
+                return replace(
+                    subject, mentions=tuple(entries), ends_with_asked=at_end, marked=marked
+                )
+            known = syntax.names(last) <= subject.names | syntax.BUILTINS | syntax.bound(last)
+            if known and not syntax.has_output(program) and not subject.homes:
+                return replace(subject, mentions=(last,), ends_with_asked=True, marked=marked)
+    return replace(subject, mentions=tuple(mentions), marked=marked)
 
 
-def _runnable(text: str, own: set[str], *, whole: bool) -> ast.expr | None:
-    match parse(text):
-        case ast.Module([ast.Expr(expression)]):
-            pass
-        case _:
-            return None
-    used = syntax.names(expression) - syntax.bound(expression)
-    if not used <= own | syntax.BUILTINS or (own and not used & own):
-        return None
-    if whole:
-        return None if isinstance(expression, ast.Name | ast.Constant) else expression
-    # In running text, "f(1), f(2)" and "f(1) and f(2)" are two mentions.
-    joined = isinstance(expression, ast.Tuple | ast.BoolOp | ast.IfExp)
-    has_call = any(isinstance(node, ast.Call) for node in ast.walk(expression))
-    return expression if has_call and not joined and not re.match(r"\w+ \(", text) else None
+def _without_file_names(subject: Subject) -> str:
+    """Turn `util.f(3)` into `f(3)`, and the program's file name into "the script"."""
+
+    def plain(dotted: re.Match[str]) -> str:
+        module, _, name = dotted[0].rpartition(".")
+        home = subject.homes.get(name) or subject.path or ""
+        if f"/{home}".endswith(f"/{dotted[0]}"):
+            return "the script"
+        is_home = f".{module_name(home)}".endswith(f".{module}") and module not in subject.names
+        return name if is_home and name in subject.names else dotted[0]
+
+    return re.sub(r"(?<![\w./'\"-])[\w/-]++(?:\.\w++)++", plain, subject.prose, flags=re.ASCII)
+
+
+def _functions(subject: Subject, words: set[str]) -> dict[str, ast.FunctionDef]:
+    """The program's functions, and those of other files that the prose names."""
+    paths = sorted({subject.homes[word] for word in words & subject.homes.keys()})[:3]
+    others = [step for path in paths for step in subject.tree_of(path).body]
+    steps = [
+        *(step for step in others if getattr(step, "name", "") in words),
+        *subject.program.body,
+    ]
+    return {step.name: step for step in steps if isinstance(step, ast.FunctionDef)}
+
+
+def _places(asked: ast.expr, steps: Iterable[ast.stmt]) -> list[int]:
+    """The steps at which the program evaluates the asked expression itself."""
+    if isinstance(asked, ast.Name):
+        return []
+    places, callers = [], set[str]()
+    for at, step in enumerate(steps):
+        if syntax.contains(step, asked) or syntax.names(step) & callers:
+            if syntax.is_definition(step):
+                callers |= syntax.globals_of([step]) - syntax.names(asked)
+            else:
+                places.append(at)
+    return places

@@ -2,21 +2,32 @@
 
 import ast
 import builtins
-from collections.abc import Callable, Iterable
+from collections import Counter
+from collections.abc import Iterable
 
 BUILTINS = frozenset(dir(builtins))
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-_FORMATTERS = {"print", "repr", "str", "int", "float", "format", "exit", "write", "dumps"}
 _OUTPUTS = {"print", "pprint", "write", "exit"}
 _REACHES_IN = {
     "setattr", "delattr", "globals", "vars", "locals", "builtins", "__builtins__", "mock",
     "patch", "modules", "__dict__", "__code__", "__defaults__", "__globals__", "_getframe",
-    "ctypes", "gc", "exec", "eval", "compile", "setprofile", "stderr",
+    "ctypes", "gc", "exec", "eval", "compile", "setprofile", "stderr", "setrecursionlimit",
 }  # fmt: skip
 
 
 def same(left: ast.AST, right: ast.AST) -> bool:
-    return ast.dump(left) == ast.dump(right)
+    """Whether two trees are equal. It stops at the first difference."""
+    pairs = zip(ast.walk(left), ast.walk(right), strict=False)
+    return all(_shape(one) == _shape(other) for one, other in pairs)
+
+
+def _shape(node: ast.AST) -> tuple[object, ...]:
+    def brief(value: object) -> object:
+        if isinstance(value, list):
+            return list(map(brief, value))
+        return type(value) if isinstance(value, ast.AST) else repr(value)
+
+    return type(node), *(brief(getattr(node, field, None)) for field in node._fields)
 
 
 def contains(tree: ast.AST, part: ast.AST) -> bool:
@@ -54,8 +65,35 @@ def is_definition(statement: ast.stmt) -> bool:
     return isinstance(statement, _DEFINITIONS)
 
 
-def is_import(statement: ast.stmt) -> bool:
-    return isinstance(statement, ast.Import | ast.ImportFrom)
+def is_import(node: ast.AST) -> bool:
+    return isinstance(node, ast.Import | ast.ImportFrom)
+
+
+def is_main_guard(statement: ast.stmt) -> bool:
+    match statement:
+        case ast.If(ast.Compare(ast.Name("__name__"), [ast.Eq()], [ast.Constant("__main__")])):
+            return True
+    return False
+
+
+def steps(tree: ast.Module) -> list[ast.stmt]:
+    """The top-level statements that run when this is the main program."""
+    return [
+        step
+        for top in tree.body
+        for step in (top.body if isinstance(top, ast.If) and is_main_guard(top) else [top])
+    ]
+
+
+def only_evaluates(statement: ast.stmt, call: ast.expr, own: set[str]) -> bool:
+    """Whether the statement makes this call of the user's code once, and no other."""
+
+    def calls(tree: ast.AST) -> int:
+        return sum(isinstance(n, ast.Call) and bool(names(n.func) & own) for n in ast.walk(tree))
+
+    repeats = any(isinstance(node, ast.comprehension) for node in ast.walk(statement))
+    simple = isinstance(statement, ast.Expr | ast.Assign | ast.Assert) and not repeats
+    return simple and contains(statement, call) and calls(statement) == calls(call) > 0
 
 
 def called(node: ast.AST) -> str | None:
@@ -70,28 +108,6 @@ def has_output(tree: ast.AST) -> bool:
         isinstance(node, ast.Assert | ast.Raise) or called(node) in _OUTPUTS
         for node in ast.walk(tree)
     )
-
-
-def computes(node: ast.AST) -> bool:
-    if isinstance(node, ast.Call):
-        name = called(node) or ""
-        return name not in _FORMATTERS and not name.endswith(("Error", "Exception", "Exit"))
-    return isinstance(node, ast.BinOp | ast.AugAssign | ast.For | ast.While | ast.comprehension)
-
-
-def output_depends_on(tree: ast.Module, is_source: Callable[[ast.AST], bool]) -> bool:
-    """Whether anything printed or asserted can be affected by a node of the given kind."""
-    affected: set[str] = set()
-    for statement in tree.body:
-        used = names(statement)
-        if used & affected or any(map(is_source, ast.walk(statement))):
-            if has_output(statement):
-                return True
-            # A call may change its arguments, so those count from here on too.
-            affected |= bound(statement) | (used - BUILTINS)
-        elif isinstance(statement, ast.Assign):
-            affected -= bound(statement)
-    return False
 
 
 def reaches_into(tree: ast.Module, user_names: set[str]) -> bool:
@@ -113,24 +129,30 @@ def reaches_into(tree: ast.Module, user_names: set[str]) -> bool:
 
 
 def fingerprint(tree: ast.AST) -> str:
-    """Equal for a faithful copy, which may leave out comments and docstrings."""
+    """Equal for a faithful copy, which may leave out comments, docstrings and hints."""
     copy = ast.parse(ast.unparse(tree))
     for node in ast.walk(copy):
         if isinstance(node, _DEFINITIONS) and ast.get_docstring(node) is not None:
             del node.body[0]
+        if isinstance(node, ast.FunctionDef):
+            node.returns = None
+        elif isinstance(node, ast.arg):
+            node.annotation = None
     return ast.dump(copy)
 
 
-def inline_literals(tree: ast.Module, modules: set[str]) -> ast.Module:
+def inline_literals(tree: ast.Module) -> ast.Module:
     """Rewrite `x = [1]; module.f(x)` as `f([1])`, for names that are set once and used once."""
     copy = ast.parse(ast.unparse(tree))
-    mentions = [node.id for node in ast.walk(copy) if isinstance(node, ast.Name)]
+    mentions = Counter(node.id for node in ast.walk(copy) if isinstance(node, ast.Name))
+    imports = [node for node in ast.walk(copy) if isinstance(node, ast.Import)]
+    modules = {alias.asname or alias.name for node in imports for alias in node.names}
     literals = {
         target.id: statement.value
         for statement in copy.body
         if isinstance(statement, ast.Assign) and not names(statement.value)
         for target in statement.targets
-        if isinstance(target, ast.Name) and mentions.count(target.id) == 2
+        if isinstance(target, ast.Name) and mentions[target.id] == 2
     }
 
     class Inline(ast.NodeTransformer):
@@ -138,17 +160,9 @@ def inline_literals(tree: ast.Module, modules: set[str]) -> ast.Module:
             return literals.get(node.id, node) if isinstance(node.ctx, ast.Load) else node
 
         def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-            if isinstance(node.value, ast.Name) and node.value.id in modules:
+            if ast.unparse(node.value) in modules:
                 return ast.Name(node.attr, node.ctx)
             return self.generic_visit(node)
 
     Inline().visit(copy)
     return copy
-
-
-def arithmetic(tree: ast.Module) -> str | None:
-    """The calculation, where a check does nothing but print one made of plain numbers."""
-    match tree.body:
-        case [ast.Expr(ast.Call(ast.Name("print"), [ast.BinOp() as calculation]))]:
-            return None if names(calculation) else ast.unparse(calculation)
-    return None
