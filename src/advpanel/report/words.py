@@ -255,7 +255,7 @@ ENGLISH = {
     "web.offline": "The server has stopped. Start advpanel serve again to resume this run.",
     "web.seated": "Panel: {seats}",
     "web.bench": "Bench, if a seat fails: {seats}",
-    "web.checked": "Result of a check: {check}",
+    "web.checked": "Check {id}: {evidence}",
     "web.downloading": "Downloading {model}: {share:.0%}",
     "web.turn.working": "Working…",
     "web.turn.retrying": "Trying again",

@@ -24,7 +24,7 @@ class Board:
                 if bench:
                     self.notes["bench"] = say("web.bench", seats=listed(bench))
             case Checked(check, kind, _):
-                self.notes[check] = say("web.checked", check=evidence(kind, check))
+                self.notes[check] = say("web.checked", id=check, evidence=evidence(kind))
             case Downloading(model, done, total):
                 share = done / total if total else 0
                 self.notes[model] = say("web.downloading", model=model, share=share)

@@ -68,7 +68,9 @@ def _position(position: Position, result: Result) -> Lane:
 
 
 def _model(seat: Seat) -> str:
-    return seat.served or aside(seat.requested, say("seat.unconfirmed"))
+    if seat.served is None:
+        return aside(seat.requested, say("seat.unconfirmed"))
+    return seat.served.rpartition("/")[2]
 
 
 def _ending(position: Position, attacks: Sequence[AuditEntry], result: Result) -> list[Item]:
@@ -120,4 +122,4 @@ def _attack(entry: AuditEntry) -> Item:
 
 
 def _short(text: str) -> str:
-    return shorten(" ".join(text.split()), CHARACTERS)
+    return shorten(text.strip(), CHARACTERS)
