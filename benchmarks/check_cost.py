@@ -4,17 +4,21 @@ Usage: python benchmarks/check_cost.py
 """
 
 import asyncio
+import os
 import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from advpanel.evidence.checks import Proposal
 from advpanel.evidence.reproduction import Workbench
 from advpanel.evidence.sandbox import NoSandbox, find_sandbox
+from advpanel.evidence.sandbox.view import PYTHON
+from advpanel.evidence.sandbox.warden.usage import adopt_orphans
 from advpanel.material.change import Change, Reviewed
 
 FILES, CHANGED, REPEATS = 20_000, 50, 7
@@ -35,32 +39,41 @@ def make_change(root: Path) -> Change:
     return Change(kind="change", target="benchmark", root=str(root), files=tuple(files))
 
 
-def cpu_seconds() -> float:
-    """Our own processor time. That of the sandbox is not ours, since its warden detaches."""
-    return sum(resource.getrusage(resource.RUSAGE_SELF)[:2])
+def clocks() -> tuple[float, float]:
+    """The time, and the processor time of this process and all that it has started."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    users = (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+    return time.perf_counter(), sum(sum(resource.getrusage(user)[:2]) for user in users)
+
+
+def since(start: tuple[float, float]) -> tuple[float, float]:
+    wall, cpu = clocks()
+    return wall - start[0], cpu - start[1]
 
 
 async def measure(root: Path) -> None:
+    adopt_orphans()  # each warden detaches, and its processor time would be lost
     sandbox = await find_sandbox()
     if isinstance(sandbox, NoSandbox):
         sys.exit(sandbox.reason)
-    bench, walls, own, bare = Workbench(make_change(root), sandbox), [], [], []
+    bench, checks, bare = Workbench(make_change(root), sandbox), [], []
     for _ in range(1 + REPEATS):
-        started, used = time.perf_counter(), cpu_seconds()
+        start = clocks()
         found = await bench.run(CHECK, "part0/file0.py")
-        walls.append(time.perf_counter() - started)
-        own.append(cpu_seconds() - used)
+        checks.append(since(start))
         assert (found.state, found.on_base) == ("fails", "passes"), found
-        # The same code, which is this file's own, with no sandbox.
-        started = time.perf_counter()
-        subprocess.run([sys.executable, "-BSc", CHECK.code], cwd=root, capture_output=True)
-        bare.append(time.perf_counter() - started)
+        start = clocks()
+        for _ in range(RUNS_OF_A_CHECK):  # this file's own code, so it needs no sandbox
+            subprocess.run([PYTHON, "-BSc", CHECK.code], cwd=root, capture_output=True)
+        bare.append(since(start))
     await bench.close()
-    further, plain = statistics.median(walls[1:]), statistics.median(bare)
     print(sandbox.runtime)
-    print(f"first check, with the copy: {walls[0]:.2f} s ({own[0]:.2f} s of advpanel's CPU)")
-    print(f"each further check: {further:.2f} s ({statistics.median(own[1:]):.2f} s of its CPU)")
-    print(f"beyond its {RUNS_OF_A_CHECK} runs: {further - RUNS_OF_A_CHECK * plain:.2f} s")
+    for column, clock in enumerate(["wall", "CPU"]):
+        further, own = (statistics.median(t[column] for t in ts) for ts in (checks[1:], bare))
+        print(f"{clock}: first check {checks[0][column]:.2f} s, each further {further:.2f} s,")
+        print(f"  of which {further - own:.2f} s beyond its {RUNS_OF_A_CHECK} runs")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Checks run for real, on small projects that each test writes."""
 
 import asyncio
-import os
 import shutil
 import subprocess
 import sys
@@ -194,6 +193,9 @@ def test_a_failure_that_the_code_did_not_cause_shows_nothing(shop, sandbox):
         python("import shop, other; shop.share(4, 2); assert other.one() == 2"),
         python("import os, shop; shop.total([]); assert os.system('grep -q 1: shop.py')"),
         python("import shop\nshop.share(4)"),
+        python("import shop\ntry:\n    shop.share(4)\nexcept Exception:\n    exit(1)"),
+        python("import shop\namount = 5\nshop.share(amount, 1)\nassert amount == 4"),
+        python("import shop\ndef test_share():\n    assert shop.share(3, 2) == 2"),
         python("import shop; shop.token()"),
         python("import shop; assert shop.save()"),
         python("import shop; shop.total([]); assert '[1:]' not in open('shop.py').read()"),
@@ -244,6 +246,7 @@ def test_a_failure_in_node_that_the_code_did_not_cause_shows_nothing(shop_js, sa
         node("shop.half = () => 1; assert.equal(shop.half(6), 3)"),
         node("shop.total([]); assert(!shop.total.toString().includes('slice'))"),
         node("shop.missing()"),
+        node("shop.half(1); try { shop.missing() } catch (e) { process.exit(1) }"),
     )
 
 

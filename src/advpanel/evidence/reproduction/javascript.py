@@ -39,6 +39,18 @@ def tampering(code: str, path: str) -> str | None:
     return None
 
 
+def hides_errors(code: str, path: str, output: str) -> bool:
+    """Whether it fails from a `catch` without showing an error that the reviewed code explains."""
+    plain = _without_text(code, None)
+    starts = [found.end() for found in re.finditer(r"\bcatch\b", plain)]
+    handlers = [
+        next(_groups(plain[at:], "(" if plain[at - 6] == "." else "{"), "") for at in starts
+    ]
+    is_explained = f"{path}:" in output or "ERR_ASSERTION" in output
+    fails = [found[0] for handler in handlers for found in _VERDICT.finditer(handler)]
+    return bool(fails) and not (is_explained and "assert.fail(" not in fails)
+
+
 def verdicts(code: str, path: str) -> list[bool]:
     """For each place where the check can fail, whether that rests on the reviewed code."""
     stem = PurePosixPath(path).stem

@@ -9,6 +9,7 @@ from advpanel.evidence import syntax
 _READS_SOURCE = {"getsource", "getsourcelines", "linecache", "dis", "co_code", "co_consts"}
 _MEDDLES = {"settrace", "excepthook", "sitecustomize", "monkeypatch", "MagicMock"}
 _SETTINGS = ("sys.argv", "sys.path", "sys.stdin", "sys.stdout", "os.environ")
+_SLIPS = {"BaseException", "Exception", "TypeError", "AttributeError", "NameError", "ImportError"}
 _EXITS = {"exit", "_exit", "quit", "fail"}
 
 
@@ -60,13 +61,20 @@ def _imports(tree: ast.Module) -> list[ast.Import | ast.ImportFrom]:
 class Flow:
     """Follows the reviewed code's results through a check, to each place where it can fail.
 
-    They enter by the given names, and on the given lines.
+    They enter by the given names, and on the given lines. `raised`: the code raised an error.
     """
 
-    def __init__(self, tree: ast.Module, sources: set[str], lines: set[int]) -> None:
+    def __init__(self, tree: ast.Module, sources: set[str], lines: set[int], raised: bool) -> None:
+        self._raised = raised
         self.verdicts: list[tuple[range, bool]] = []  # its lines, and whether it rests on them
         self._affected, self._lines = set(sources), lines - _ambiguous_lines(tree)
         self._imported = {name for node in _imports(tree) for name in syntax.bound(node)}
+        self._constants = {
+            name
+            for node in ast.walk(tree)
+            if isinstance(node, ast.Assign) and isinstance(node.value, ast.Constant)
+            for name in syntax.bound(node)
+        }
         self._block(tree.body, guarded=False)
 
     def is_earned(self, line: int | None) -> bool:
@@ -101,8 +109,10 @@ class Flow:
             decides = bool(statement.handlers) and any(map(self._uses, statement.body))
             self._block(statement.body, guarded or (decides and _expects_error(statement)))
             for handler in statement.handlers:
-                self._affected |= {handler.name} if handler.name and decides else set()
-                self._block(handler.body, guarded or decides)
+                catches_slips = not handler.type or bool(syntax.names(handler.type) & _SLIPS)
+                caught = decides and (self._raised or not catches_slips)
+                self._affected |= {handler.name} if handler.name and caught else set()
+                self._block(handler.body, guarded or caught)
             self._block(statement.orelse, guarded or (decides and _expects_error(statement)))
             self._block(statement.finalbody, guarded)
             return decides
@@ -113,9 +123,7 @@ class Flow:
             for name in ("body", "orelse"):
                 self._block(getattr(holder, name, []), guarded or branches)
         if isinstance(statement, ast.With) and self._uses(statement):
-            self._affected |= {name for part in header for name in syntax.names(part)} - (
-                self._imported | syntax.BUILTINS
-            )
+            self._affected = self._affected.union(*map(self._changeable, header))
         return branches
 
     def _simple(self, statement: ast.stmt, guarded: bool) -> None:
@@ -141,9 +149,12 @@ class Flow:
         if uses or guarded:
             self._affected |= syntax.bound(statement)
             if not isinstance(statement, ast.Assert):  # a call may change its arguments
-                self._affected |= syntax.names(statement) - syntax.BUILTINS - self._imported
+                self._affected |= self._changeable(statement)
         elif isinstance(statement, ast.Assign):
             self._affected -= syntax.bound(statement)
+
+    def _changeable(self, tree: ast.AST) -> set[str]:
+        return syntax.names(tree) - syntax.BUILTINS - self._imported - self._constants
 
     def _uses(self, tree: ast.AST) -> bool:
         return bool(syntax.names(tree) & self._affected) or any(

@@ -4,6 +4,7 @@ import ast
 import re
 from contextlib import suppress
 
+from advpanel.evidence import syntax
 from advpanel.evidence.checks import Proposal
 from advpanel.evidence.reproduction import javascript, python, shell
 from advpanel.evidence.reproduction.trace import CHECK, Trace
@@ -22,7 +23,6 @@ class Reading:
             with suppress(ValueError):
                 self._commands = shell.split(check.code)
             self._programs = shell.programs(self._commands)
-        self.has_programs = bool(self._programs)
         parsed = [parse(code) for language, code in self._programs if language == "python"]
         self._parses = all(parsed) and (bool(self._commands) or not self._is_shell)
         self.trees: list[ast.Module] = [tree for tree in parsed if tree]
@@ -48,13 +48,21 @@ class Reading:
         found = [earned for flow in self._flows(trace) for _, earned in flow.verdicts]
         return found + [e for code in self._scripts for e in javascript.verdicts(code, self._path)]
 
+    def is_idle(self, trace: Trace) -> bool:
+        """Whether it only loaded the file, perhaps for a test that it defines and never calls."""
+        defines = any(map(syntax.is_definition, (s for tree in self.trees for s in tree.body)))
+        tests_values = any(self.verdicts(trace)) and not defines
+        return bool(self._programs) and trace.loaded and not (trace.called or tests_values)
+
     def passes_status_on(self) -> bool:
         """Whether the shell around its programs fails only because of what they do."""
         return not self._is_shell or shell.verdict_is_earned(self._commands)
 
-    def failure_is_earned(self, trace: Trace) -> bool:
+    def failure_is_earned(self, trace: Trace, output: str) -> bool:
         """Whether the check's text shows that it failed because of what the reviewed code did."""
         if not self.passes_status_on() or any(kind == "other" for kind, _ in self._programs):
+            return False
+        if any(javascript.hides_errors(code, self._path, output) for code in self._scripts):
             return False
         frames = trace.error.frames if trace.error else []
         lines = [frame.line for frame in frames if frame.file == CHECK]
@@ -72,6 +80,8 @@ class Reading:
         lines = (trace.calling or trace.spawning) if len(self.trees) == 1 else set()
         anywhere = trace.called and not lines
         return [
-            python.Flow(tree, python.names_from(tree, None if anywhere else self._path), lines)
+            python.Flow(
+                tree, python.names_from(tree, None if anywhere else self._path), lines, trace.raised
+            )
             for tree in self.trees
         ]

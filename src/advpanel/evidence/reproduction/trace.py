@@ -34,6 +34,7 @@ class Uncaught(Record):
 class Trace:
     loaded: bool = False  # the reviewed file's top level ran
     called: bool = False  # one of its functions ran, or it ran as the program
+    raised: bool = False  # an error came out of it, even one that the check then caught
     read: bool = False  # it was opened as text
     refused: str | None = None  # something tried that the sandbox does not allow
     calling: set[int] = field(default_factory=set)  # lines of a Python check that led into it
@@ -78,6 +79,8 @@ def _add_note(trace: Trace, note: dict[str, Any]) -> None:
         case {"ran": how}:
             trace.loaded = True
             trace.called |= how == "called"
+        case {"raised": True}:
+            trace.raised = True
         case {"read": True}:
             trace.read = True
         case {"refused": "write in the project" | "use the network" as action}:

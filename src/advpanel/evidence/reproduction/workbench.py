@@ -75,7 +75,8 @@ class Workbench:
             (copy, filling), self._open = self._open, None
             copy.stop()
             try:
-                await asyncio.wait([filling, *self._running])
+                await asyncio.gather(*self._running, return_exceptions=True)
+                await asyncio.wait([filling])
             finally:
                 copy.remove()
 
@@ -134,8 +135,7 @@ class _Trial:
             return "It reads the source as text, which shows nothing about how the code behaves."
         if run.passed and trace.error:
             return "It met an error, and exited as if it had not."
-        is_idle = trace.loaded and not trace.called and not any(self._reading.verdicts(trace))
-        if run.passed and is_idle and self._reading.has_programs:
+        if run.passed and self._reading.is_idle(trace):
             return f"It loaded {self._path}, and tested nothing in it."
         return None
 
@@ -173,7 +173,7 @@ class _Trial:
             if failure
             else failures.could_be_a_slip(first.output)
         )
-        if not is_slip and self._reading.failure_is_earned(first.trace):
+        if not is_slip and self._reading.failure_is_earned(first.trace, first.output):
             return None
         is_removal = base is not None and failures.lacks_the_code(first.output, base.output)
         if base_passes and not (is_slip and is_removal) and await self._passes_once_reverted():

@@ -3,7 +3,7 @@
 It runs on the project's interpreter, which may be as old as 3.8. Each note is a line of JSON.
 """
 
-# pathlib and json are too slow to import for every process.
+# pathlib, json and typing are too slow to import for every process.
 # ruff: noqa: PTH123
 
 from __future__ import annotations
@@ -12,6 +12,10 @@ import os
 import sys
 import threading
 from types import FrameType, TracebackType
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 ROOT, TARGET, NOTES = (os.environ[f"ADVPANEL_{name}"] for name in ("ROOT", "TARGET", "NOTES"))
 # The line numbers of a program that the check starts are not the check's.
@@ -60,12 +64,18 @@ def note_lines(kind: str, frames: list[FrameType]) -> None:
         note(f'{{"{kind}": {frame.f_lineno}}}')
 
 
-def on_call(frame: FrameType, event: str, _: object) -> None:
+def on_step(frame: FrameType, event: str, _: object) -> Any:
+    if event == "exception":
+        note('{"raised": true}')
+    return on_step
+
+
+def on_call(frame: FrameType, event: str, _: object) -> Any:
     code, caller = frame.f_code, frame.f_back
     if paths[code.co_filename] != TARGET:
-        return
+        return None
     if caller and caller.f_code.co_filename == code.co_filename:
-        return
+        return None
     frames = stack(caller)
     is_program = frame.f_globals.get("__name__") == "__main__"
     if is_program or (code.co_flags & IS_FUNCTION and not is_loading(frames)):
@@ -73,6 +83,8 @@ def on_call(frame: FrameType, event: str, _: object) -> None:
         note_lines("calling", frames)
     else:
         note('{"ran": "loaded"}')
+    frame.f_trace_lines = False
+    return on_step
 
 
 def on_event(event: str, arguments: tuple[object, ...]) -> None:
