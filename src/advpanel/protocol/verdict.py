@@ -43,7 +43,9 @@ def record_of(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
         question=request.brief.question,
         answer=None,
         conclusion="",
-        confidence=result.Confidence(level=None, basis="No panel gave a verdict."),
+        confidence=result.Confidence(
+            level=None, basis="No panel gave a verdict.", calibrated=False
+        ),
         panel=result.Panel(
             tier=measured_tier(ledger),
             seats=tuple(_seat(seat, sitting) for seat in ledger.seats.values()),

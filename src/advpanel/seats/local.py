@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
 
 # What the model can read in reasonable time on a CPU, with its cache inside 8 GB.
 MOST_BRIEF_BYTES = 10_000
-# On a CPU the engine never empties its prompt cache, so past this size it is started afresh.
-_MOST_MEMORY = 6.5 * 2**30
+_LEAST_MEMORY_LIMIT = 6.5 * 2**30
+_CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
 class LocalBackend:
@@ -21,10 +22,11 @@ class LocalBackend:
         self._model, self._listener = spec.model or "", listener
         self._worker: asyncio.subprocess.Process | None = None
         self._failure: Failure | None = None
+        self._last: tuple[Prompt, Reply] | None = None
 
     async def load(self) -> Failure | None:
         """Download and load the model, which no call's time limit should have to cover."""
-        if self._worker and _memory_of(self._worker.pid) > _MOST_MEMORY:
+        if self._worker and _has_outgrown(self._worker.pid):
             await self.close()
         if self._worker or self._failure:
             return self._failure
@@ -51,6 +53,9 @@ class LocalBackend:
         return self._failure
 
     async def complete(self, prompt: Prompt) -> Reply | Failure:
+        # Two seats often take the same step, and at no temperature it has only one reply.
+        if self._last and self._last[0] == prompt and not prompt.temperature:
+            return self._last[1].model_copy(update={"usage": Usage(calls=1)})
         if failure := await self.load():
             return failure
         assert self._worker and self._worker.stdin
@@ -67,12 +72,14 @@ class LocalBackend:
         message = await self._receive()
         if "error" in message:
             return Failure(cause="unusable", detail=message["error"])
-        return Reply(
+        reply = Reply(
             text=message["text"],
             finish="length" if message["finish"] == "length" else "stop",
             served=self._model,
             usage=Usage(calls=1, input_tokens=message["read"], output_tokens=message["written"]),
         )
+        self._last = prompt, reply
+        return reply
 
     async def close(self) -> None:
         worker, self._worker = self._worker, None
@@ -95,10 +102,13 @@ class LocalBackend:
         return message
 
 
-def _memory_of(pid: int) -> int:
+def _has_outgrown(pid: int) -> bool:
+    """On a CPU the engine never empties its prompt cache, so at times it must start afresh."""
     import psutil
 
-    try:
-        return psutil.Process(pid).memory_info().rss
-    except psutil.Error:
-        return 0
+    memory = psutil.virtual_memory().total
+    with suppress(OSError, ValueError):
+        memory = min(memory, int(_CONTAINER_MEMORY.read_text()))
+    with suppress(psutil.Error):
+        return psutil.Process(pid).memory_info().rss > max(_LEAST_MEMORY_LIMIT, 0.6 * memory)
+    return False

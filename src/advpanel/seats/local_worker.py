@@ -31,7 +31,7 @@ def download(model: str) -> str:
     from tqdm.auto import tqdm
 
     class Progress(tqdm):  # type: ignore[type-arg]
-        def update(self, n: float | None = 1) -> None:
+        def update(self, n: float = 1) -> None:
             super().update(n)
             # The other bars count files, or bytes on the wire.
             if self.desc.startswith("Reconstruct") and (self.total or 0) > 2**24:

@@ -49,7 +49,9 @@ def review_verdict(ledgers: Sequence[Ledger], request: Request, sitting: Sitting
             "status": status,
             "status_reason": reason,
             "conclusion": _conclusion(status, findings),
-            "confidence": result.Confidence(level=None, basis="Each finding has its own state."),
+            "confidence": result.Confidence(
+                level=None, basis="Each finding has its own state.", calibrated=False
+            ),
             "panel": result.Panel(
                 tier=max(tiers, default=None), seats=tuple(worst[label] for label in order)
             ),
