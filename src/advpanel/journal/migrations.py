@@ -29,11 +29,11 @@ MIGRATIONS = [
             id TEXT NOT NULL,
             dismissed INTEGER NOT NULL,
             run TEXT NOT NULL,
-            value TEXT NOT NULL
+            value TEXT NOT NULL,
+            branch TEXT NOT NULL
         )""",
         "CREATE UNIQUE INDEX open_findings ON findings (project, id) WHERE NOT dismissed",
     ],
-    ["ALTER TABLE findings ADD COLUMN branch TEXT NOT NULL DEFAULT ''"],
 ]
 
 

@@ -59,6 +59,15 @@ class Claim:
     unread: str | None = None  # a source that the engine did not read
     check: Check | None = None
 
+    @property
+    def statement(self) -> str:
+        lines = {
+            f"Claim ({self.kind})": self.text,
+            "  Would be disproved by": self.falsifier,
+            "  Verified passage": self.basis,
+        }
+        return "\n".join(f"{label}: {text}" for label, text in lines.items() if text)
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -100,7 +109,7 @@ class Answer:
 
     @property
     def statement(self) -> str:
-        claims = [text for c in self.claims for text in (c.text, c.falsifier, c.basis)]
+        claims = [claim.statement for claim in self.claims]
         return "\n".join(filter(None, [self.headline, self.position, *claims]))
 
 
