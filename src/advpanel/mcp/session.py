@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from advpanel.background import Job, Running, Runs
 from advpanel.engine import Engine
 from advpanel.mcp.limits import Workspace, narrowed
-from advpanel.mcp.runs import Job, Running, Runs
 from advpanel.mcp.settings import Settings
 from advpanel.mcp.summary import Json, running, summarise
 from advpanel.mcp.tools import Arguments, Ask, Cancel, Review, Wait

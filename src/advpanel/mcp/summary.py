@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from advpanel.mcp.runs import Running
+from advpanel.background import Running
 from advpanel.report.plain import inert, shorten
 from advpanel.report.words import say
 from advpanel.result import Check, Conflict, Finding, Result, Review, Seat, Status
