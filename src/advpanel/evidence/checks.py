@@ -9,12 +9,13 @@ from advpanel.evidence.quotes import is_quoted
 from advpanel.evidence.result import DirectResult, direct_result
 from advpanel.evidence.runs import CannotRun, Observation, Runs
 from advpanel.evidence.subject import Subject
+from advpanel.language import tr, translatable
 from advpanel.material.code import parse
 from advpanel.result import Evidence
 
 _MOST_OUTPUT = 2000
-_CONSTANT = "Its output is a constant."
-_OWN_FAULT = "It failed in its own code."
+_CONSTANT = translatable("Its output is a constant.")
+_OWN_FAULT = translatable("It failed in its own code.")
 
 
 @dataclass(frozen=True)
@@ -59,12 +60,12 @@ async def run_check(check: Proposal, runs: Runs) -> Outcome:
         if code is None:
             return await _shell(check, runs)
         if (tree := parse(code)) is None:
-            return Outcome("inconclusive", "It does not parse as Python.")
+            return Outcome("inconclusive", tr("It does not parse as Python."))
         return await _python(check, tree, runs)
     except CannotRun as error:
         return Outcome("not_run", str(error))
     except RecursionError:
-        return Outcome("inconclusive", "The code is nested too deeply to examine.")
+        return Outcome("inconclusive", tr("The code is nested too deeply to examine."))
 
 
 async def _python(check: Proposal, proposed: ast.Module, runs: Runs) -> Outcome:
@@ -91,17 +92,17 @@ async def _on_user_code(check: Proposal, script: _Script, runs: Runs) -> Outcome
     result = await _result(check, seen, runs) if is_asked and reliable else None
     # The asked expression can raise outside the user's code, as with a wrong number of arguments.
     if _failed_by_itself(seen) and not (result and result.raised == seen.report.raised):
-        return _outcome(check, seen, "inconclusive", _OWN_FAULT)
+        return _outcome(check, seen, "inconclusive", tr(_OWN_FAULT))
     if not (is_asked or _shows_user_code(script, seen, subject)):
-        return _outcome(check, seen, "inconclusive", _CONSTANT)
+        return _outcome(check, seen, "inconclusive", tr(_CONSTANT))
     if not reliable or seen.report.set_up_failed or seen.report.opened_other_file:
-        why = "It ran the supplied code, whose result may depend on chance or on where it runs."
+        why = tr("It ran the supplied code, whose result may depend on chance or on where it runs.")
         return _with_opinion(check, seen, "modelled", why)
     if result:
-        why = "It ran the supplied code unchanged, and the engine's own runs agree."
+        why = tr("It ran the supplied code unchanged, and the engine's own runs agree.")
         return replace(_outcome(check, seen, "direct", why), result=result)
     if subject.mentions and not (is_asked or _has_quoted_inputs(script, check, subject)):
-        why = "It ran the supplied code, but not on the inputs in question."
+        why = tr("It ran the supplied code, but not on the inputs in question.")
         return _outcome(check, seen, "modelled", why)
     return _if_repeatable(check, seen, await script.run(runs, turn=1))
 
@@ -111,13 +112,13 @@ async def _on_its_own(check: Proposal, script: _Script, runs: Runs) -> Outcome:
     tree = script.tree
     if not flow.shows(tree, flow.computes):
         return Outcome(
-            "inconclusive", _CONSTANT if syntax.has_output(tree) else "It prints nothing."
+            "inconclusive", tr(_CONSTANT) if syntax.has_output(tree) else tr("It prints nothing.")
         )
     seen = await script.run(runs)
-    if fault := _broken(seen) or (_OWN_FAULT if _failed_by_itself(seen) else None):
+    if fault := _broken(seen) or (tr(_OWN_FAULT) if _failed_by_itself(seen) else None):
         return _outcome(check, seen, "inconclusive", fault)
     if not seen.output and not any(isinstance(node, ast.Assert) for node in ast.walk(tree)):
-        return _outcome(check, seen, "inconclusive", "It printed nothing.")
+        return _outcome(check, seen, "inconclusive", tr("It printed nothing."))
     calculation = arithmetic.calculation_in(tree)
     if calculation and arithmetic.statements_of(calculation, check.about):
         return await _recalculated(check, seen, calculation, runs)
@@ -130,7 +131,7 @@ async def _on_its_own(check: Proposal, script: _Script, runs: Runs) -> Outcome:
 async def _recalculated(
     check: Proposal, seen: Observation, calculation: ast.expr, runs: Runs
 ) -> Outcome:
-    outcome = _outcome(check, seen, "recomputation", "It evaluated a quoted calculation.")
+    outcome = _outcome(check, seen, "recomputation", tr("It evaluated a quoted calculation."))
     [evaluated] = await runs.python("expression", calculation)
     value = evaluated.report.value
     stated = next(filter(None, arithmetic.statements_of(calculation, check.about)), None)
@@ -145,7 +146,7 @@ async def _recalculated(
 async def _shell(check: Proposal, runs: Runs) -> Outcome:
     subject = runs.subject
     if shell.only_echoes(check.code):
-        return Outcome("inconclusive", _CONSTANT)
+        return Outcome("inconclusive", tr(_CONSTANT))
     seen = await runs.shell(check.code)
     if fault := _broken(seen):
         return _outcome(check, seen, "inconclusive", fault)
@@ -153,7 +154,7 @@ async def _shell(check: Proposal, runs: Runs) -> Outcome:
     if path and (not path.endswith(".py") or subject.is_reliable(subject.tree_of(path))):
         return _if_repeatable(check, seen, await runs.shell(check.code, turn=1))
     if "Traceback (most recent call last)" in seen.report.error:
-        return _outcome(check, seen, "inconclusive", _OWN_FAULT)
+        return _outcome(check, seen, "inconclusive", tr(_OWN_FAULT))
     return _indirect(check, seen, searched=shell.searches(check.code, subject.files))
 
 
@@ -214,9 +215,9 @@ def _has_quoted_inputs(script: _Script, check: Proposal, subject: Subject) -> bo
 
 def _broken(seen: Observation) -> str | None:
     if seen.broke or seen.changed:
-        return seen.broke or "It changed the material."
+        return seen.broke or tr("It changed the material.")
     if seen.report.from_surroundings:
-        return "It needs a name, module, file or permission that it does not have here."
+        return tr("It needs a name, module, file or permission that it does not have here.")
     return None
 
 
@@ -227,16 +228,18 @@ def _failed_by_itself(seen: Observation) -> bool:
 
 def _if_repeatable(check: Proposal, seen: Observation, again: Observation) -> Outcome:
     if again.broke or again.output != seen.output:
-        return _outcome(check, seen, "inconclusive", "A second run gave another result.")
-    why = "It ran the supplied code unchanged, and a second run agreed."
+        return _outcome(check, seen, "inconclusive", tr("A second run gave another result."))
+    why = tr("It ran the supplied code unchanged, and a second run agreed.")
     return _outcome(check, seen, "direct", why)
 
 
 def _indirect(check: Proposal, seen: Observation, *, searched: bool) -> Outcome:
     if searched:
-        why = "It searched or counted in the supplied data."
+        why = tr("It searched or counted in the supplied data.")
         return _with_opinion(check, seen, "recomputation", why)
-    return _with_opinion(check, seen, "modelled", "It is the seat's own program for the problem.")
+    return _with_opinion(
+        check, seen, "modelled", tr("It is the seat's own program for the problem.")
+    )
 
 
 def _with_opinion(check: Proposal, seen: Observation, evidence: Evidence, why: str) -> Outcome:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from advpanel.evidence import syntax
 from advpanel.evidence.subject import Subject
+from advpanel.language import tr
 
 
 def is_whole_program(check: ast.Module, subject: Subject) -> bool:
@@ -54,7 +55,7 @@ def changes_user_code(check: ast.Module, subject: Subject) -> str | None:
     rebound = syntax.globals_of(_without_imports(check))
     asked_about = syntax.names(subject.asked) - syntax.bound(subject.asked) if subject.asked else ()
     if altered := rebound & (defined | subject.names.intersection(asked_about)):
-        return f"It redefines {min(altered)}, so it does not run the supplied code."
+        return tr("It redefines {name}, so it does not run the supplied code.", name=min(altered))
     if not (syntax.names(check) - rebound) & (subject.names | imported):
         return None
     relied_on = {name for each in definitions for name in syntax.names(each) - syntax.bound(each)}
@@ -63,7 +64,7 @@ def changes_user_code(check: ast.Module, subject: Subject) -> str | None:
         rebound & relied_on or foreign & defined or _mutated(check) & relied_on & subject.names
     )
     if patched or syntax.reaches_into(check, (subject.names - rebound) | imported):
-        return "It patches the supplied code, or something that the code relies on."
+        return tr("It patches the supplied code, or something that the code relies on.")
     return None
 
 

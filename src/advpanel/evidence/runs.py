@@ -11,6 +11,7 @@ from typing import Literal
 from advpanel.evidence import syntax
 from advpanel.evidence.sandbox import Execution
 from advpanel.evidence.subject import Subject, module_name
+from advpanel.language import tr
 from advpanel.record import Record
 
 Mode = Literal["check", "expression", "program"]
@@ -75,7 +76,7 @@ class Runs:
         report = Report(exit=str(done.exit_code), error=done.stderr.strip()[-500:])
         # The shell's own statuses for bad syntax, and for a command that cannot be run.
         crashed = done.exit_code in (2, 126, 127) or _FROM_SANDBOX.search(done.stderr)
-        failed = "It failed in its own code." if crashed else None
+        failed = tr("It failed in its own code.") if crashed else None
         broke = _stopped(done) or failed
         return Observation(done.stdout, report, broke, bool(done.changed), ran.runtime)
 
@@ -127,7 +128,7 @@ def _observations(ran: Ran, count: int) -> list[Observation]:
     except ValueError:
         reports = []
     if done.stopped or len(reports) != count or len(printed) != count + 1:
-        broke = _stopped(done) or "It did not run to its end."
+        broke = _stopped(done) or tr("It did not run to its end.")
         return [Observation(printed[0], Report(), broke, bool(done.changed), ran.runtime)]
     return [
         Observation(text, report, None, bool(done.changed), ran.runtime)
@@ -136,4 +137,6 @@ def _observations(ran: Ran, count: int) -> list[Observation]:
 
 
 def _stopped(execution: Execution) -> str | None:
-    return execution.stopped and f"It was stopped at the sandbox's {execution.stopped} limit."
+    return execution.stopped and tr(
+        "It was stopped at the sandbox's {limit} limit.", limit=tr(execution.stopped)
+    )

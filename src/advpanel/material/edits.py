@@ -9,6 +9,7 @@ from unidiff import errors
 from unidiff import patch as unidiff
 
 from advpanel.errors import UsageError
+from advpanel.language import tr
 from advpanel.material import kinds
 from advpanel.material.folders import MOST_DATA_BYTES, not_a_file, shown, skip, too_large
 from advpanel.material.text import MOST_BYTES, megabytes, size_of
@@ -51,7 +52,11 @@ def parse_patch(patch: str) -> tuple[list[Edit], list[Skipped]]:
     patch = _tidy(patch)
     edits: dict[str, Edit] = {}
     skipped = [
-        skip(f"{folder}/{name}", "named in the patch without its text: use `diff -N`", source=True)
+        skip(
+            f"{folder}/{name}",
+            tr("named in the patch without its text: use `diff -N`"),
+            source=True,
+        )
         for folder, name in re.findall(r"^Only in ([^:\n]+): (.+)", patch, re.M)
     ]
     for file in _files(patch):
@@ -99,14 +104,14 @@ def _left_out(file: unidiff.PatchedFile, edit: Edit) -> Skipped | None:
     if reason := kinds.why_not_reviewed(edit.path) or kinds.why_not_reviewed(edit.old or ""):
         return skip(edit.path, reason)
     if file.is_binary_file:
-        return skip(edit.path, "binary", source=kinds.is_code(edit.path))
+        return skip(edit.path, tr("binary"), source=kinds.is_code(edit.path))
     if file.is_symlink or file.is_submodule:
         return not_a_file(edit.path, is_folder=file.is_submodule)
     size = sum(size_of(line.value) for hunk in file for line in hunk)
     if kinds.is_data(edit.path) and size > MOST_DATA_BYTES:
         return too_large(edit.path, size)
     if not (edit.hunks or edit.note or edit.old != edit.new):
-        return skip(edit.path, "named in the patch without its text", source=True)
+        return skip(edit.path, tr("named in the patch without its text"), source=True)
     return None
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from advpanel.errors import UsageError
+from advpanel.language import tr
 from advpanel.material import kinds
 from advpanel.material.folders import check_total, read_file, read_members, skip
 from advpanel.material.project import Project
@@ -65,7 +66,7 @@ def _read_path(path: Path, name: Path) -> Attached:
     texts, skipped = read_members(project, project.names)
     if not texts:
         raise UsageError(f"{path} holds no text file that is not ignored or private.")
-    skipped += [skip(ignored, kinds.IGNORED) for ignored in project.ignored]
+    skipped += [skip(ignored, tr(kinds.IGNORED)) for ignored in project.ignored]
     return Attached(
         files={(name / inner).as_posix(): text for inner, text in texts.items()},
         skipped=tuple(skip((name / s.path).as_posix(), s.reason, s.source) for s in skipped),

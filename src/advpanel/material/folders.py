@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from advpanel.errors import UsageError
+from advpanel.language import tr
 from advpanel.material import kinds
 from advpanel.material.documents import document_text, is_document
 from advpanel.material.git import SUBMODULE
@@ -47,7 +48,7 @@ def read_file(path: Path) -> str:
 def read_member(project: Project, path: str) -> str | Skipped:
     """The text of a file that was found in a folder, or why it is left out."""
     if kinds.is_private(path):
-        return skip(path, kinds.PRIVATE)
+        return skip(path, tr(kinds.PRIVATE))
     size = project.size_on_disk(path)
     if size is None:
         return not_a_file(path, is_folder=project.mode_on_disk(path) == SUBMODULE)
@@ -57,39 +58,39 @@ def read_member(project: Project, path: str) -> str | Skipped:
         with (project.root / path).open("rb") as file:
             start = file.read(_SNIFF_BYTES)
             if is_binary(start) and not kinds.is_code(path):
-                return skip(path, "binary")
+                return skip(path, tr("binary"))
             if size > MOST_BYTES:
                 return too_large(path, size)
             return text_or_skip(path, start + file.read())
     except OSError as error:
-        return skip(path, f"cannot be read: {error.strerror}", source=True)
+        return skip(path, tr("cannot be read: {error}", error=error.strerror), source=True)
     except UsageError as error:
         return skip(path, str(error).removeprefix(f"{project.root / path} ").rstrip("."), True)
 
 
 def not_a_file(path: str, is_folder: bool) -> Skipped:
     if is_folder:
-        return skip(path.rstrip("/"), "a submodule or nested repository")
-    return skip(path, "a link or special file, which is not followed")
+        return skip(path.rstrip("/"), tr("a submodule or nested repository"))
+    return skip(path, tr("a link or special file, which is not followed"))
 
 
 def oversized(project: Project, path: str, size: int) -> Skipped | None:
     """Why a file is left out of a review without being read, if it is."""
     if kinds.is_media(path):
-        return skip(path, "binary")
+        return skip(path, tr("binary"))
     if size <= (MOST_DATA_BYTES if kinds.is_data(path) else MOST_SOURCE_BYTES):
         return None
     if project.size_on_disk(path) is not None and not kinds.is_code(path):
         with suppress(OSError), (project.root / path).open("rb") as file:
             if is_binary(file.read(_SNIFF_BYTES)):
-                return skip(path, "binary")
+                return skip(path, tr("binary"))
     return too_large(path, size)
 
 
 def too_large(path: str, size: int) -> Skipped:
     if kinds.is_data(path):
-        return skip(path, f"a data file of {megabytes(size)}")
-    return skip(path, f"too large, at {megabytes(size)}", source=True)
+        return skip(path, tr("a data file of {size}", size=megabytes(size)))
+    return skip(path, tr("too large, at {size}", size=megabytes(size)), source=True)
 
 
 def is_binary(data: bytes) -> bool:
@@ -98,12 +99,12 @@ def is_binary(data: bytes) -> bool:
 
 def text_or_skip(path: str, data: bytes) -> str | Skipped:
     if is_binary(data) and not kinds.is_code(path):
-        return skip(path, "binary")
+        return skip(path, tr("binary"))
     try:
         return decode(data, path)
     except UsageError:
         is_source = not (kinds.is_data(path) or is_document(path))
-        return skip(path, "not text in UTF-8 or UTF-16", source=is_source)
+        return skip(path, tr("not text in UTF-8 or UTF-16"), source=is_source)
 
 
 def check_total(size: int) -> None:

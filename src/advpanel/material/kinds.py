@@ -3,8 +3,10 @@
 import re
 from pathlib import PurePosixPath
 
-PRIVATE = "may hold credentials, so it is never read"
-IGNORED = "ignored by git"
+from advpanel.language import tr, translatable
+
+PRIVATE = translatable("may hold credentials, so it is never read")
+IGNORED = translatable("ignored by git")
 
 _PRIVATE = re.compile(
     r"(^|/)(\.env([.\-_][^/]*)?|[^/]*\.env|\.envrc|\.dev\.vars|[._]netrc|\.pgpass|\.pypirc"
@@ -47,10 +49,10 @@ def installed_folder(path: str) -> str | None:
 
 def why_not_reviewed(path: str) -> str | None:
     if is_private(path):
-        return PRIVATE
+        return tr(PRIVATE)
     if _LOCK.search(path):
-        return "a lock file"
-    return "generated" if _GENERATED.search(path) else None
+        return tr("a lock file")
+    return tr("generated") if _GENERATED.search(path) else None
 
 
 def is_data(path: str) -> bool:

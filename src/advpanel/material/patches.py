@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from advpanel.language import tr
 from advpanel.material.change import Change, Reviewed
 from advpanel.material.diffs import compare, header
 from advpanel.material.edits import Edit, Side, parse_patch
@@ -21,14 +22,19 @@ def read_patch(patch: str, project: Project | None) -> Change:
     growth = sum(len(h.new.lines) - len(h.old.lines) for edit in edits for h in edit.hunks)
     for is_applied in (growth >= 0, growth < 0):
         if project and (files := _in_tree(edits, project, is_applied)):
-            state, root = "already applied" if is_applied else "not applied", str(project.root)
+            state, root = (
+                tr("already applied") if is_applied else tr("not applied"),
+                str(project.root),
+            )
             break
     else:
         files, root = [file for edit in edits for file in _alone(edit)], None
-        state = "read alone" + (", as it does not fit this tree" if project and edits else "")
+        state = tr("read alone") + (
+            tr(", as it does not fit this tree") if project and edits else ""
+        )
     return Change(
         kind="change",
-        target=f"a patch ({state})",
+        target=tr("a patch ({state})", state=state),
         root=root,
         files=tuple(files),
         skipped=tuple(skipped),

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from advpanel.errors import UsageError
+from advpanel.language import tr
 from advpanel.material import kinds
 from advpanel.material.change import Change
 from advpanel.material.files import absolute
@@ -49,14 +50,23 @@ def _read_change(repository: Repository, target: Target, paths: list[Path]) -> C
     if within:
         known = {file.path for file in files} | {left.path for left in skipped}
         skipped += _ignored(repository, within, known)
-    work = "staged changes" if target.staged else "uncommitted work"
-    words = f"{work} on {head[:12]}" if head else f"{work} before the first commit"
+    work = tr("staged changes") if target.staged else tr("uncommitted work")
+    words = (
+        tr("{work} on {head}", work=work, head=head[:12])
+        if head
+        else tr("{work} before the first commit", work=work)
+    )
     if base and head and target.base is not None:
-        start = f"{base[:12]} (merge base with {shown(target.base)})"
-        words = f"changes from {start} to {head[:12]}, with any {work}"
+        start = tr("{commit} (merge base with {base})", commit=base[:12], base=shown(target.base))
+        words = tr(
+            "changes from {start} to {head}, with any {work}",
+            start=start,
+            head=head[:12],
+            work=work,
+        )
     return Change(
         kind="change",
-        target=words + (f", in {shown(', '.join(within))}" if within else ""),
+        target=words + (tr(", in {paths}", paths=shown(", ".join(within))) if within else ""),
         root=str(repository.root),
         snapshot="index" if target.staged else "tree",
         files=tuple(files),
@@ -91,7 +101,7 @@ def _ignored(repository: Repository, within: tuple[str, ...], known: set[str]) -
         if not exists and not any(kinds.is_within(name, (shown(path),)) for name in known):
             raise UsageError(f"{path} is neither in the working tree nor in the change.")
     return [
-        skip(name, kinds.IGNORED)
+        skip(name, tr(kinds.IGNORED))
         for name in repository.ignored()
         if kinds.is_within(name, within)
         or any(path.startswith(name) for path in within if name[-1] == "/")

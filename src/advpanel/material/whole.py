@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from advpanel.errors import UsageError
+from advpanel.language import tr
 from advpanel.material import kinds
 from advpanel.material.change import Change
 from advpanel.material.diffs import whole_file
@@ -52,7 +53,8 @@ def read_whole(paths: Sequence[Path], folder: Path) -> Change:
     named = [shown(os.path.relpath(path, folder)) for path in paths]
     return Change(
         kind="plan" if is_plan else "files",
-        target=", ".join(named[:5]) + (f" and {len(named) - 5} more" if len(named) > 5 else ""),
+        target=", ".join(named[:5])
+        + (tr(" and {count} more", count=len(named) - 5) if len(named) > 5 else ""),
         root=str(root) if root else None,
         files=tuple(whole_file(name(place), mask(text)) for place, text in texts.items()),
         skipped=tuple(
@@ -81,7 +83,7 @@ def _read(path: Path, projects: dict[Path, Project]) -> Iterator[tuple[Path, str
         is_private = kinds.is_private(path.name)
         yield (
             path.parent.resolve() / path.name,
-            skip(path.name, kinds.PRIVATE) if is_private else read_file(path),
+            skip(path.name, tr(kinds.PRIVATE)) if is_private else read_file(path),
         )
         return
     home = repository.root.resolve() if repository else real
@@ -97,9 +99,9 @@ def _read(path: Path, projects: dict[Path, Project]) -> Iterator[tuple[Path, str
     if real.is_dir():
         for name in project.ignored:
             if kinds.is_within(name, within):
-                yield home / name, skip(name, kinds.IGNORED)
+                yield home / name, skip(name, tr(kinds.IGNORED))
     elif not names:
-        yield real, skip(path.name, kinds.IGNORED)
+        yield real, skip(path.name, tr(kinds.IGNORED))
 
 
 def _read_one(project: Project, name: str, is_named: bool) -> str | Skipped:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from advpanel.errors import UsageError
+from advpanel.language import tr
 from advpanel.material import kinds
 from advpanel.material.change import Reviewed
 from advpanel.material.diffs import compare
@@ -86,7 +87,7 @@ def _list(
         if not kinds.is_within(path, within):
             continue
         if path not in tracked and (folder := kinds.installed_folder(path)):
-            skipped[folder] = skip(folder, "installed packages or a cache")
+            skipped[folder] = skip(folder, tr("installed packages or a cache"))
         elif mode := project.mode_on_disk(path):
             is_noise = (
                 not trusts_modes and mode in FILES and path in new and new[path].mode in FILES
@@ -127,11 +128,11 @@ def _texts(
         try:
             new = (project.root / each.path).read_bytes()
         except OSError as error:
-            return skip(each.path, f"cannot be read: {error.strerror}", source=True)
+            return skip(each.path, tr("cannot be read: {error}", error=error.strerror), source=True)
     if old == new and not _mode_note(each):
         return None
     if any(data and data.startswith(_LFS_POINTER) for data in (old, new)):
-        return skip(each.path, "stored in Git LFS", source=kinds.is_code(each.path))
+        return skip(each.path, tr("stored in Git LFS"), source=kinds.is_code(each.path))
     texts: list[str | None] = []
     for data in (new, old):
         text = None if data is None else text_or_skip(each.path, data)
@@ -140,8 +141,9 @@ def _texts(
         texts.append(text)
     after, before = (text and mask(text) for text in texts)
     if before == after and not _mode_note(each):
-        what = "line ends or encoding" if texts[0] == texts[1] else "masked secrets"
-        return skip(each.path, f"only its {what} changed")
+        if texts[0] == texts[1]:
+            return skip(each.path, tr("only its line ends or encoding changed"))
+        return skip(each.path, tr("only its masked secrets changed"))
     return before, after
 
 

@@ -2,6 +2,7 @@
 
 from advpanel import result
 from advpanel.evidence.quotes import is_quoted
+from advpanel.language import tr
 from advpanel.protocol import replies
 from advpanel.protocol.ledger import Answer, Attack, Claim, Ledger
 from advpanel.result import AttackState, AuditEntry, Evidence
@@ -21,7 +22,7 @@ def audit(ledger: Ledger) -> list[AuditEntry]:
                 id=attack.id,
                 critic=attack.critic,
                 target=attack.target,
-                quote=attack.quote,
+                quote=_quote(attack, ledger),
                 kind=attack.kind,
                 reason=attack.reason,
                 claimed=attack.outcome,
@@ -76,17 +77,37 @@ def tested(claim: Claim, answer: Answer, entries: list[AuditEntry]) -> result.Cl
     )
 
 
+def _quote(attack: Attack, ledger: Ledger) -> str:
+    """Seats are shown a short answer under an English label, which they often quote with it."""
+    target = ledger.on_the_table.get(attack.target or "")
+    if target and attack.quote == target.headline:
+        return tr("Short answer: {answer}", answer=target.answer)
+    return attack.quote
+
+
 def _by_evidence(attack: Attack, ledger: Ledger) -> _Finding | None:
     if attack.target is None:
-        return "misquoted", "argument", "No answer holds the quoted words."
+        return "misquoted", "argument", tr("No answer holds the quoted words.")
     target, check = ledger.on_the_table[attack.target], attack.check
     gives_result = check is not None and check.outcome.result is not None
     if ledger.truth and target.answer is not None and (attack.central or gives_result):
         state: AttackState = "rejected" if ledger.truth.matches(target.answer) else "accepted"
-        return state, "direct", f"Check {ledger.results[0][1].id} gave {ledger.truth.text}."
+        return (
+            state,
+            "direct",
+            tr(
+                "Check {check} gave {result}.",
+                check=ledger.results[0][1].id,
+                result=ledger.truth.text,
+            ),
+        )
     if check and check.outcome.confirms is not None:
         state = "rejected" if check.outcome.confirms else "accepted"
-        return state, "recomputation", f"Check {check.id} gave {check.outcome.output}."
+        return (
+            state,
+            "recomputation",
+            tr("Check {check} gave {result}.", check=check.id, result=check.outcome.output),
+        )
     response = ledger.responses.get(attack.id)
     defences = [claim.check for claim in target.claims if is_quoted(attack.quote, claim.text)]
     defences += [response.check] if response and response.stance == "defend" else []
@@ -95,9 +116,13 @@ def _by_evidence(attack: Attack, ledger: Ledger) -> _Finding | None:
         # One run that shows a fault is not undone by other runs that were made before it.
         if response and defence and defence is response.check:
             return None
-        return "accepted", check.outcome.evidence, f"Check {check.id} ran as the critic predicted."
+        return (
+            "accepted",
+            check.outcome.evidence,
+            tr("Check {check} ran as the critic predicted.", check=check.id),
+        )
     if defence and defence.outcome.evidence == "direct":
-        return "rejected", "direct", f"Check {defence.id} reproduced the claim."
+        return "rejected", "direct", tr("Check {check} reproduced the claim.", check=defence.id)
     return None
 
 
@@ -108,14 +133,14 @@ def _by_argument(attack: Attack, ledger: Ledger) -> _Finding:
     )
     response = ledger.responses.get(attack.id)
     if attack.outcome == "held":
-        return "held", evidence, "The critic's attempt failed."
+        return "held", evidence, tr("The critic's attempt failed.")
     if response and response.stance == "concede":
-        return "accepted", evidence, "Its target conceded."
+        return "accepted", evidence, tr("Its target conceded.")
     rulings = ruling_on(attack.id, ledger)
     decisions = {ruling.decision.lower() for ruling in rulings}
     if len(rulings) >= ledger.judges_needed and decisions in ({"accepted"}, {"rejected"}):
         ruled: AttackState = "accepted" if "accepted" in decisions else "rejected"
-        return ruled, evidence, f"Ruled on argument: {rulings[0].reason}"
+        return ruled, evidence, tr("Ruled on argument: {reason}", reason=rulings[0].reason)
     if response:
-        return "contested", evidence, "Its target defended, and nothing decides between them."
-    return "unanswered", evidence, "No evidence decides it, and its target did not reply."
+        return "contested", evidence, tr("Its target defended, and nothing decides between them.")
+    return "unanswered", evidence, tr("No evidence decides it, and its target did not reply.")

@@ -3,6 +3,7 @@
 import secrets
 
 from advpanel.errors import UsageError
+from advpanel.language import language_of, speaking
 from advpanel.material.files import MOST_BYTES, read_files
 from advpanel.material.secrets import mask
 from advpanel.options import Options
@@ -32,7 +33,8 @@ class Brief(Record):
 def write_brief(question: str, options: Options) -> Brief:
     if not question.strip():
         raise UsageError("The question is empty.")
-    attached = read_files(options.files)
+    with speaking(language_of(options.lang, question)):
+        attached = read_files(options.files)
     files = attached.files
     if sum(map(len, [question, options.context, *files.values()])) > MOST_BYTES:
         raise UsageError(f"The question and material pass the limit of {MOST_BYTES // 2**20} MB.")

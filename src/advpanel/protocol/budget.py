@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager
 
+from advpanel.language import tr, translatable
 from advpanel.result import StopCause
 from advpanel.seats.base import Prompt, SeatSpec, Usage
 from advpanel.seats.prices import estimate
@@ -13,15 +14,18 @@ _TYPICAL_OUTPUT_TOKENS = 2000
 
 
 class Stopped(Exception):
-    """The run can make no further call. The message says why."""
+    """The run can make no further call. The message says why, in the language of its reader."""
 
-    def __init__(self, cause: StopCause, reason: str) -> None:
-        super().__init__(reason)
+    def __init__(self, cause: StopCause, reason: str, **values: object) -> None:
         self.cause: StopCause = cause
+        self._reason, self._values = reason, values
+
+    def __str__(self) -> str:
+        return tr(self._reason, **self._values)
 
 
 def interrupted() -> Stopped:
-    return Stopped("interruption", "It was interrupted.")
+    return Stopped("interruption", translatable("It was interrupted."))
 
 
 class Budget:
@@ -43,11 +47,11 @@ class Budget:
         price = estimate(spec, input_tokens, _TYPICAL_OUTPUT_TOKENS)
         dollars, tokens = (0.0, input_tokens) if price is None else (price, 0)
         if price != 0 and self._dollars + dollars > self._max_cost:
-            raise Stopped("budget", f"The next call could pass --max-cost {self._max_cost:g}.")
+            why = translatable("The next call could pass --max-cost {limit:g}.")
+            raise Stopped("budget", why, limit=self._max_cost)
         if tokens and self._unpriced_tokens + tokens > UNPRICED_TOKENS:
-            raise Stopped(
-                "budget", f"Models of unknown price would pass {UNPRICED_TOKENS:,} tokens."
-            )
+            why = translatable("Models of unknown price would pass {limit:,} tokens.")
+            raise Stopped("budget", why, limit=UNPRICED_TOKENS)
         self._dollars += dollars
         self._unpriced_tokens += tokens
         try:

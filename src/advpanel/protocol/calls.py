@@ -10,6 +10,7 @@ from typing import Protocol, TypeVar
 from advpanel.evidence.runs import CannotRun, Ran
 from advpanel.evidence.sandbox import NoSandbox, Sandbox
 from advpanel.journal import Steps
+from advpanel.language import tr
 from advpanel.material.secrets import mask
 from advpanel.protocol.budget import Budget, interrupted
 from advpanel.protocol.request import Bounds
@@ -99,13 +100,13 @@ class Calls:
 
     async def sandbox(self) -> Sandbox:
         if self._world is None:
-            raise CannotRun("The run stopped before this check.")
+            raise CannotRun(tr("The run stopped before this check."))
         # Later prompts were built on checks that did not run, so this holds for the whole run.
         if known := self._steps.get("no sandbox", _Unavailable):
             raise CannotRun(known.why)
         sandbox = await self._world.sandbox()
         if isinstance(sandbox, NoSandbox):
-            why = f"No sandbox works here. {sandbox.reason} {sandbox.fix}"
+            why = tr("No sandbox works here. {detail}", detail=f"{sandbox.reason} {sandbox.fix}")
             self._steps.put("no sandbox", _Unavailable(why=why))
             raise CannotRun(why)
         return sandbox

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from advpanel.events import Checked, Listener
 from advpanel.evidence.checks import Outcome, Proposal
 from advpanel.evidence.quotes import is_quoted
+from advpanel.language import tr, translatable
 from advpanel.protocol import grounds, replies
 from advpanel.protocol.brief import Brief
 from advpanel.protocol.desk import Desk
@@ -96,7 +97,7 @@ class Clerk:
 
     def enter_no_attempt(self, label: str) -> None:
         self.ledger.no_attempt.add(label)
-        detail = "Asked twice, it made no real attack, so its agreement adds nothing."
+        detail = tr("Asked twice, it made no real attack, so its agreement adds nothing.")
         self.flag(label, "no_attempt", detail)
 
     def enter_final(
@@ -111,7 +112,9 @@ class Clerk:
         reverses = grounds.reverses(reply, blind, self.ledger)
         if reverses and not grounds.is_grounded(reply, attacks, shown, self.ledger):
             self.ledger.finals[label] = Final(blind.position, blind.answer, "sycophantic")
-            detail = "It changed sides without citing an attack or check; its blind answer counts."
+            detail = tr(
+                "It changed sides without citing an attack or check; its blind answer counts."
+            )
             self.flag(label, "sycophantic", detail)
             return
         for response, result in zip(reply.responses, tried, strict=True):
@@ -136,7 +139,8 @@ class Clerk:
         items = {CONFLICT, *(attack.id for attack in self.ledger.attacks)}
         for ruling in reply.rulings:
             if ruling.id.upper() not in items:
-                detail = f"It ruled on no item of the ledger: {ruling.id} {ruling.reason}"
+                said = f"{ruling.id} {ruling.reason}"
+                detail = tr("It ruled on no item of the ledger: {text}", text=said)
                 self.flag(label, "invalid_ruling", detail)
 
     def flag(self, label: str, kind: FlagKind, detail: str) -> None:
@@ -147,7 +151,7 @@ class Clerk:
         sources = filter(None, [claim.source, *_ADDRESS.findall(claim.text)])
         unread = next((source for source in sources if not self._is_supplied(source)), None)
         if unread:
-            self.flag(label, "unread_source", f"The engine did not read: {unread}")
+            self.flag(label, "unread_source", tr("The engine did not read: {text}", text=unread))
         return Claim(
             text=self._anonymous(label, claim.text),
             kind=claim.kind,
@@ -195,14 +199,14 @@ class Clerk:
         if is_specific(falsifier, f"{claim}\n{self.brief.question[:5000]}"):
             return falsifier
         if falsifier:
-            self.flag(label, "generic_falsifier", f"Treated as missing: {falsifier}")
+            self.flag(label, "generic_falsifier", tr("Treated as missing: {text}", text=falsifier))
         return None
 
     def _basis(self, label: str, passage: str) -> str | None:
         if passage and self.desk.source_of(passage):
             return passage
         if passage:
-            self.flag(label, "invented_quote", f"Not in the material: {passage}")
+            self.flag(label, "invented_quote", tr("Not in the material: {text}", text=passage))
         return None
 
     def _is_supplied(self, source: str) -> bool:
@@ -215,10 +219,11 @@ class Clerk:
         for name in (seat.served, seat.spec and seat.spec.model):
             # An id with no digit or hyphen may well be an ordinary word.
             if name and re.search(r"[\d-]", name) and name not in self.brief.question:
-                text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", "this model", text)
+                text = re.sub(rf"(?<![\w-]){re.escape(name)}(?![\w-])", tr("this model"), text)
         return _INTRODUCTION.sub(r"\1 a panelist", text)
 
 
 def _flaw(kind: str) -> str:
     words = re.split(r"[\W_]+", kind.lower())
-    return next((flaw for flaw in replies.FLAWS if set(flaw.split()) & set(words)), "other")
+    other = translatable("other")
+    return next((flaw for flaw in replies.FLAWS if set(flaw.split()) & set(words)), other)

@@ -1,10 +1,11 @@
 """The confidence level, from blind agreement, measured families and evidence alone."""
 
+from advpanel.language import tr, translatable
 from advpanel.protocol.ledger import Ledger
 from advpanel.protocol.tally import Camp, Tally, families
 from advpanel.result import Confidence, Level
 
-_NUMBERS = {2: "two", 3: "three", 4: "four"}
+_NUMBERS = {2: translatable("two"), 3: translatable("three"), 4: translatable("four")}
 
 
 def confidence(count: Tally, ledger: Ledger) -> Confidence:
@@ -23,46 +24,52 @@ def blind_support(camp: Camp, ledger: Ledger) -> list[str]:
 def _level(count: Tally, ledger: Ledger, *, calibrated: bool) -> tuple[Level, str]:
     leader = count.leader
     if ledger.truth:
-        return "high", f"Check {ledger.results[0][1].id} ran the code and gave this answer."
+        return "high", tr(
+            "Check {check} ran the code and gave this answer.", check=ledger.results[0][1].id
+        )
     if ledger.results:
-        return "unresolved", "Direct checks gave different results."
+        return "unresolved", tr("Direct checks gave different results.")
     if leader.state == "refuted":
-        return "unresolved", "A direct check refuted every answer that the panel gave."
+        return "unresolved", tr("A direct check refuted every answer that the panel gave.")
     if count.rivals:
-        return "unresolved", "The seats disagree, and no evidence decides between them."
+        return "unresolved", tr("The seats disagree, and no evidence decides between them.")
     if weakness := _weakness(count, ledger):
         return "low", weakness
 
     support = blind_support(leader, ledger)
     kinds = families(support, ledger)
     program = next((c for c in leader.programs if set(support) - {c.author}), None)
-    agreed = f"Models of {_NUMBERS.get(kinds, kinds)} families agreed blind"
+    agreed = tr(
+        "Models of {count} families agreed blind", count=tr(_NUMBERS.get(kinds, str(kinds)))
+    )
     unanimous = len(support) == len(ledger.answers)
     attacked = any(entry.target in leader.blind for entry in count.audit)
     if calibrated and unanimous and attacked and kinds >= (2 if program else 3):
-        also = f", check {program.id} agrees" if program else ""
-        return "high", f"{agreed}{also}, and the answer survived attack."
+        agreed += tr(", check {check} agrees", check=program.id) if program else ""
+        return "high", tr("{agreed}, and the answer survived attack.", agreed=agreed)
     if kinds >= 2:
-        return "medium", f"{agreed}, and no direct check settles it."
+        return "medium", tr("{agreed}, and no direct check settles it.", agreed=agreed)
     if program:
-        return "medium", f"Reasoning and another seat's own program (check {program.id}) agree."
+        return "medium", tr(
+            "Reasoning and another seat's own program (check {check}) agree.", check=program.id
+        )
     if len(support) > 1:
-        return "low", "The seats that agreed are not known to be of different families."
+        return "low", tr("The seats that agreed are not known to be of different families.")
     if len(leader.blind) > 1:
-        return "low", "A seat that agreed made no real attempt to attack, so it adds nothing."
-    return "low", "No two seats agreed blind, and no check confirms it."
+        return "low", tr("A seat that agreed made no real attempt to attack, so it adds nothing.")
+    return "low", tr("No two seats agreed blind, and no check confirms it.")
 
 
 def _weakness(count: Tally, ledger: Ledger) -> str | None:
     states = {camp.state for camp in count.camps[1:]}
     if "overruled" in states:
-        return "A dissent was ruled out on argument alone."
+        return tr("A dissent was ruled out on argument alone.")
     if "uncompared" in states:
-        return "The seats' positions were not compared, and no check confirms any of them."
+        return tr("The seats' positions were not compared, and no check confirms any of them.")
     central = {attack.id for attack in ledger.attacks if attack.central}
     for entry in count.audit:
         # A small point conceded on an open question is how a good answer gets better.
         matters = entry.id in central or entry.evidence in ("direct", "recomputation")
         if entry.state == "accepted" and entry.target in count.leader.blind and matters:
-            return f"Attack {entry.id} on this answer was accepted."
+            return tr("Attack {attack} on this answer was accepted.", attack=entry.id)
     return None

@@ -10,6 +10,7 @@ from advpanel.evidence.checks import Outcome, Proposal, run_check
 from advpanel.evidence.quotes import is_quoted
 from advpanel.evidence.runs import CannotRun, Runs
 from advpanel.evidence.subject import find_subject
+from advpanel.language import tr
 from advpanel.protocol import replies
 from advpanel.protocol.calls import Calls
 from advpanel.protocol.preparation import smallest_seat
@@ -49,7 +50,7 @@ class Desk:
     async def run_check(self, check: Proposal) -> Outcome:
         """In a review of code, a check is `about` the file that it has to run."""
         if not self._request.checks:
-            return Outcome("not_run", "They were turned off.")
+            return Outcome("not_run", tr("They were turned off."))
         if self._request.reviews_code:
             return await self._reproduce(check)
         return await run_check(

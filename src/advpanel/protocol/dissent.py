@@ -1,6 +1,7 @@
 """Conflicts, minority opinions, and the fate of an outside answer. None is ever left out."""
 
 from advpanel import result
+from advpanel.language import tr
 from advpanel.protocol.answers import same_answer
 from advpanel.protocol.audit import ruling_on
 from advpanel.protocol.ledger import CONFLICT, Answer, Ledger
@@ -42,11 +43,11 @@ def challenge(
 
 def _minority(camp: Camp, count: Tally) -> result.Minority:
     state: result.MinorityState = "unruled"
-    reason = camp.why or "No facilitator ruled on it."
+    reason = camp.why or tr("No facilitator ruled on it.")
     if camp.state == "refuted" or camp.state == "overruled":
         state = camp.state
     elif camp.state == "standing" and count.decision != "unruled":
-        state, reason = "unresolved", "Nothing decides against it."
+        state, reason = "unresolved", tr("Nothing decides against it.")
     return result.Minority(
         seats=tuple(camp.seats),
         answer=camp.answer,
@@ -63,7 +64,15 @@ def _fate(
         state: result.ChallengeState = (
             "upheld" if ledger.truth.matches(outside.answer) else "refuted"
         )
-        return state, "direct", f"Check {ledger.results[0][1].id} gave {ledger.truth.text}."
+        return (
+            state,
+            "direct",
+            tr(
+                "Check {check} gave {result}.",
+                check=ledger.results[0][1].id,
+                result=ledger.truth.text,
+            ),
+        )
     against = [entry for entry in count.audit if entry.target == outside.label]
     central = {attack.id for attack in ledger.attacks if attack.central}
     for entry in against:
@@ -74,13 +83,21 @@ def _fate(
     if against and firm and outside.answer is not None and leading is not None:
         if not same_answer(outside.answer, leading):
             if any(entry.claimed == "refuted" and entry.state != "rejected" for entry in against):
-                return "refuted", "argument", f"Answering blind, the panel reached {leading}."
-            return "untested", "argument", f"The panel reached {leading}, but did not refute it."
+                return (
+                    "refuted",
+                    "argument",
+                    tr("Answering blind, the panel reached {answer}.", answer=leading),
+                )
+            return (
+                "untested",
+                "argument",
+                tr("The panel reached {answer}, but did not refute it.", answer=leading),
+            )
         if not any(entry.state == "accepted" for entry in against):
-            return "upheld", "argument", "The panel reached the same answer blind."
+            return "upheld", "argument", tr("The panel reached the same answer blind.")
     if against and firm and all(entry.state in ("held", "rejected") for entry in against):
-        return "upheld", "argument", "It survived every attack, which does not verify it."
-    return "untested", "argument", "No evidence and no firm verdict decides it."
+        return "upheld", "argument", tr("It survived every attack, which does not verify it.")
+    return "untested", "argument", tr("No evidence and no firm verdict decides it.")
 
 
 def _on_the_conclusion(count: Tally, ledger: Ledger) -> list[result.Conflict]:
@@ -91,8 +108,11 @@ def _on_the_conclusion(count: Tally, ledger: Ledger) -> list[result.Conflict]:
     would_resolve = None
     if count.rivals:
         state: result.ConflictState = "unruled" if count.decision == "unruled" else "unresolved"
-        said = " ".join(f"A judge's view ({r.decision}): {r.reason}" for r in rulings)
-        ruling = said or "No facilitator ruled on it."
+        said = " ".join(
+            tr("A judge's view ({decision}): {reason}", decision=r.decision, reason=r.reason)
+            for r in rulings
+        )
+        ruling = said or tr("No facilitator ruled on it.")
         falsifiers = (f for camp in count.rivals for f in falsifiers_of(camp, ledger))
         would_resolve = next((r.would_resolve for r in rulings if r.would_resolve), None)
         would_resolve = would_resolve or next(falsifiers, None)

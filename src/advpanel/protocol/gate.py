@@ -7,6 +7,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from advpanel.evidence.quotes import is_quoted
+from advpanel.language import tr
 from advpanel.protocol import replies
 from advpanel.protocol.extract import json_objects, without_reasoning
 from advpanel.record import Record
@@ -42,15 +43,15 @@ class Rejected(Exception):
 
 def admit_text(reply: Reply, prompt: Prompt) -> str:
     if reply.finish == "length":
-        raise Rejected("it was cut off at the output limit")
+        raise Rejected(tr("it was cut off at the output limit"))
     if reply.finish == "refusal":
-        raise Rejected("it was a refusal")
+        raise Rejected(tr("it was a refusal"))
     text = without_reasoning(reply.text).strip()
     if not text:
-        raise Rejected("it was empty")
+        raise Rejected(tr("it was empty"))
     asked = prompt.messages[-1].text.strip()
     if asked in text or (len(text) > 200 and asked.startswith(text)):
-        raise Rejected("it repeated the prompt")
+        raise Rejected(tr("it repeated the prompt"))
     return text
 
 
@@ -61,18 +62,19 @@ def admit(reply: Reply, prompt: Prompt, shape: type[Shape]) -> Shape:
     if not candidates:
         for cause, notice in _NOTICES.items():
             if len(text) < 300 and notice.search(text):
-                kind = "an authentication" if cause == "auth" else "a usage-limit"
-                raise Rejected(f"it was {kind} notice", cause)
-        raise Rejected(f"it held no JSON object with the key {required[0]!r}")
+                if cause == "auth":
+                    raise Rejected(tr("it was an authentication notice"), cause)
+                raise Rejected(tr("it was a usage-limit notice"), cause)
+        raise Rejected(tr("it held no JSON object with the key {key!r}", key=required[0]))
     # The material may hold a made-up reply, which a seat can quote without meaning it.
     supplied = json_objects(prompt.messages[0].text)
     own = [found for found in candidates if found not in supplied]
     if not own:
-        raise Rejected("it repeated the material")
+        raise Rejected(tr("it repeated the material"))
     try:
         parsed = shape.model_validate(own[-1])
     except (ValidationError, RecursionError) as error:
-        raise Rejected("its JSON did not have the required shape") from error
+        raise Rejected(tr("its JSON did not have the required shape")) from error
     if isinstance(parsed, replies.Review):
         _admit_review(parsed, prompt.messages[0].text)
     elif isinstance(parsed, replies.Answer):
@@ -90,23 +92,23 @@ def lookups_in(reply: Reply, prompt: Prompt) -> replies.Lookups | None:
 
 def _admit_answer(answer: replies.Answer) -> None:
     if answer.answer is None and not (answer.position and any(c.text for c in answer.claims)):
-        raise Rejected("it gave neither a short answer nor a position with claims to back it")
+        raise Rejected(tr("it gave neither a short answer nor a position with claims to back it"))
     if loops(answer.position):
-        raise Rejected("it repeated itself in a loop")
+        raise Rejected(tr("it repeated itself in a loop"))
 
 
 def _admit_review(review: replies.Review, brief: str) -> None:
     """An approval must show that its author read the material."""
     if not all(finding.problem and finding.quote for finding in review.findings):
-        raise Rejected("a finding lacked its quote or its problem")
+        raise Rejected(tr("a finding lacked its quote or its problem"))
     if loops(review.position):
-        raise Rejected("it repeated itself in a loop")
+        raise Rejected(tr("it repeated itself in a loop"))
     material = "\n".join(_FILE.findall(brief))
     said = "\n".join([review.position, *(claim.text for claim in review.claims)])
     cited = [claim.basis.strip().partition("\n")[0] for claim in review.claims]
     cited += [match[match.lastindex or 0] for match in _CITATION.finditer(said)]
     if not review.findings and not any(is_quoted(words, material) for words in cited):
-        raise Rejected("it approved without quoting anything from the material")
+        raise Rejected(tr("it approved without quoting anything from the material"))
 
 
 def loops(text: str) -> bool:

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar
 
 from advpanel.events import Listener, Round
 from advpanel.evidence.checks import Outcome, Proposal
+from advpanel.language import tr, translatable
 from advpanel.protocol import replies
 from advpanel.protocol.budget import Stopped
 from advpanel.protocol.calls import Calls
@@ -24,7 +25,12 @@ from advpanel.protocol.voice import Conversation, Voice
 from advpanel.seats.base import SeatSpec
 from advpanel.seats.families import intended, same_model
 
-METHODS = ("first principles", "re-execution", "counter-evidence", "base rates")
+METHODS = (
+    translatable("first principles"),
+    translatable("re-execution"),
+    translatable("counter-evidence"),
+    translatable("base rates"),
+)
 
 Done = TypeVar("Done")
 Sitter = TypeVar("Sitter", bound=Voice)
@@ -191,7 +197,7 @@ class Panel:
             if position:
                 seat.state, self.ledger.answers[label] = "ok", Answer(label, position, answer)
             else:
-                seat.state, seat.error = "failed", "The recorded reply is empty."
+                seat.state, seat.error = "failed", tr("The recorded reply is empty.")
         if self.request.challenge:
             self.ledger.challenge = Answer(
                 next(self._labels), *read_outside(self.request.challenge)

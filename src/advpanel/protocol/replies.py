@@ -5,13 +5,18 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
+from advpanel.language import translatable
 from advpanel.protocol.outside import short_answer
 from advpanel.record import Record
 from advpanel.result import Severity
 
 FLAWS = (
-    "factual error", "weak evidence", "logical leap", "missed alternative", "hidden assumption",
-)  # fmt: skip
+    translatable("factual error"),
+    translatable("weak evidence"),
+    translatable("logical leap"),
+    translatable("missed alternative"),
+    translatable("hidden assumption"),
+)
 
 _SEVERITIES: dict[Severity, tuple[str, ...]] = {
     "critical": ("crit", "block", "fatal"),

@@ -20,6 +20,7 @@ class Review(Record):
     fail_on: Severity | None
     project: str  # what its findings are remembered under
     branch: str
+    lang: str = "en"  # it has no question of the user's to take its language from
     dismissed: tuple[Finding, ...] = ()
     earlier: tuple[Finding, ...] = ()  # still open from earlier reviews of the project
     gone: tuple[Finding, ...] = ()  # those of them whose code has since changed

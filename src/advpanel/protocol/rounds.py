@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from advpanel.language import tr
 from advpanel.protocol import grounds, replies
 from advpanel.protocol.audit import audit
 from advpanel.protocol.ledger import Answer, Attack, Ledger
@@ -86,8 +87,10 @@ async def _critique(panel: Panel, voice: Voice) -> Entry:
     def vet(reply: replies.Critique) -> None:
         if not attempted(reply):
             raise Objection(
-                "it made no real attack on words that an answer holds. You must oppose a central "
-                "claim: quote it exactly, and show what you tried against it"
+                tr(
+                    "it made no real attack on words that an answer holds. You must oppose a "
+                    "central claim: quote it exactly, and show what you tried against it"
+                )
             )
         if blind and isinstance(reply, replies.Final):
             _demand_grounds(reply, blind, [], shown, ledger)
@@ -140,8 +143,10 @@ def _demand_grounds(
         final, attacks, shown, ledger
     ):
         raise Objection(
-            "it changed your conclusion without conceding to a particular attack or check. "
-            'Name the one that changed your mind under "responses", or keep your conclusion'
+            tr(
+                "it changed your conclusion without conceding to a particular attack or check. "
+                'Name the one that changed your mind under "responses", or keep your conclusion'
+            )
         )
 
 

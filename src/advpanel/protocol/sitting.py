@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from advpanel.events import Listener
 from advpanel.journal import StoredRun
-from advpanel.language import language_of
+from advpanel.language import language_of, speaking
 from advpanel.protocol.budget import Stopped
 from advpanel.protocol.calls import Calls
 from advpanel.protocol.desk import Desk
@@ -26,20 +26,24 @@ async def sit(
 ) -> Result:
     """`stopped` is why the run ended early, where that is known already."""
     desk = Desk(request, calls)
-    lang = language_of(request.brief.lang, desk.subject.prose)
-    panels = [Panel(each, calls, desk, listener, part) for part, each in enumerate(_parts(request))]
-    try:
-        stops = await together([_deliberate(panel) for panel in panels])
-    finally:
-        await desk.close()
-    spent = [(call.seat, call.usage) for call in calls.made()]
-    stopped = stopped or next(filter(None, stops), None)
-    sitting = Sitting(run.id, run.created, clock(), stopped, spent)
-    ledgers = [panel.ledger for panel in panels]
-    if request.review:
-        result = review_verdict(ledgers, request, sitting)
-    else:
-        result = verdict(ledgers[0], request, sitting)
+    review = request.review
+    lang = review.lang if review else language_of(request.brief.lang, desk.subject.prose)
+    with speaking(lang):
+        panels = [
+            Panel(each, calls, desk, listener, part) for part, each in enumerate(_parts(request))
+        ]
+        try:
+            stops = await together([_deliberate(panel) for panel in panels])
+        finally:
+            await desk.close()
+        spent = [(call.seat, call.usage) for call in calls.made()]
+        stopped = stopped or next(filter(None, stops), None)
+        sitting = Sitting(run.id, run.created, clock(), stopped, spent)
+        ledgers = [panel.ledger for panel in panels]
+        if review:
+            result = review_verdict(ledgers, request, sitting)
+        else:
+            result = verdict(ledgers[0], request, sitting)
     transcript = tuple(exchange for ledger in ledgers for exchange in ledger.transcript)
     return result.model_copy(update={"transcript": transcript, "lang": lang})
 

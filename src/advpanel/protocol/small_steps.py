@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 
 from advpanel.evidence.checks import Outcome, Proposal
 from advpanel.evidence.subject import Subject
+from advpanel.language import tr
 from advpanel.protocol import replies
 from advpanel.protocol.answers import same_answer
 from advpanel.protocol.gate import Rejected, admit_text, loops
@@ -54,7 +55,9 @@ class SmallSteps:
         if method == "re-execution" and (tried := await self._check()):
             check, outcome = tried
             value = _value(outcome)
-            claim = replies.Claim(text=f"Running the check gives {value}", kind="fact", check=check)
+            claim = replies.Claim(
+                text=tr("Running the check gives {value}", value=value), kind="fact", check=check
+            )
             return replies.Answer(position=claim.text, answer=value, claims=[claim])
         hint = _METHODS[method or ""] if self.heat else ""
         text = await self._step("reason", temperature=self.heat, method=hint)
@@ -90,7 +93,7 @@ class SmallSteps:
             chosen = await self._step("reconsider", choices, answer=blind.answer, result=result)
             if chosen != result.strip():
                 return kept
-            reason = f"Running the code gave {result}"
+            reason = tr("Running the code gave {value}", value=result)
             conceded = [
                 replies.Response(attack=each.id, stance="concede", reason=reason)
                 for each in attacks
@@ -175,7 +178,7 @@ class SmallSteps:
 def _admit(reply: Reply, prompt: Prompt) -> str:
     text = admit_text(reply, prompt)
     if loops(text):
-        raise Rejected("it repeated itself in a loop")
+        raise Rejected(tr("it repeated itself in a loop"))
     return text
 
 
@@ -186,7 +189,7 @@ def _by_check(answer: Answer, check: replies.Check, outcome: Outcome) -> replies
         target=answer.label,
         quote=_headline(answer),
         kind="factual error",
-        reason=f"Running the check gives {value}",
+        reason=tr("Running the check gives {value}", value=value),
         outcome="held" if holds else "refuted" if outcome.result else "doubted",
         check=check,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal, TypeVar
 
 from advpanel.events import Listener, Round, Turn
+from advpanel.language import tr, translatable
 from advpanel.protocol.calls import Call, Calls
 from advpanel.protocol.gate import Rejected
 from advpanel.protocol.ledger import Ledger, Seat
@@ -15,16 +16,44 @@ from advpanel.seats.base import FATAL, Cause, Failure, Message, Prompt, Reply, S
 Admitted = TypeVar("Admitted")
 
 _CAUSES: dict[Cause, tuple[str, str]] = {
-    "auth": ("Authentication failed", "Log in, or correct the key."),
-    "quota": ("The quota is used up", "Wait for it to reset, or choose another seat with -m."),
-    "model": ("The model is not available", "Correct its id after -m or in the config."),
-    "context": ("The prompt does not fit the model", "Send less, or choose a larger model."),
-    "launch": ("It could not be started", "`advpanel doctor` shows what is missing."),
-    "rate_limit": ("It was rate limited", "Try again later."),
-    "server": ("The provider failed", "Try again later."),
-    "connection": ("The connection failed", "Check the address and the network."),
-    "timeout": ("The call timed out", "Allow more time with --timeout."),
-    "unusable": ("The reply was not usable", "Choose another model with -m."),
+    "auth": (translatable("Authentication failed"), translatable("Log in, or correct the key.")),
+    "quota": (
+        translatable("The quota is used up"),
+        translatable("Wait for it to reset, or choose another seat with -m."),
+    ),
+    "model": (
+        translatable("The model is not available"),
+        translatable("Correct its id after -m or in the config."),
+    ),
+    "context": (
+        translatable("The prompt does not fit the model"),
+        translatable("Send less, or choose a larger model."),
+    ),
+    "launch": (
+        translatable("It could not be started"),
+        translatable("`advpanel doctor` shows what is missing."),
+    ),
+    "rate_limit": (translatable("It was rate limited"), translatable("Try again later.")),
+    "server": (translatable("The provider failed"), translatable("Try again later.")),
+    "connection": (
+        translatable("The connection failed"),
+        translatable("Check the address and the network."),
+    ),
+    "timeout": (
+        translatable("The call timed out"),
+        translatable("Allow more time with --timeout."),
+    ),
+    "unusable": (
+        translatable("The reply was not usable"),
+        translatable("Choose another model with -m."),
+    ),
+}
+_ROUNDS: dict[Round, str] = {
+    "triage": translatable("triage"),
+    "answer": translatable("answer"),
+    "critique": translatable("critique"),
+    "final": translatable("final"),
+    "synthesis": translatable("synthesis"),
 }
 
 
@@ -94,8 +123,7 @@ class Speaker:
                     return admitted
             strikes += 1
             if strikes >= tries or outcome.cause in FATAL or outcome.transient:
-                cause, remedy = _CAUSES[outcome.cause]
-                raise SeatLost(f"{cause}: {outcome.detail.rstrip('.')}. {outcome.remedy or remedy}")
+                raise SeatLost(_explained(outcome))
             self.report("retrying", outcome.detail)
 
     def _transcribe(self, call: Call, error: str | None) -> None:
@@ -117,16 +145,26 @@ class Speaker:
         if seat.state == "unused":
             seat.served = reply.served
         elif reply.served and reply.served != seat.served:
-            notes.append(f"A later reply came from {reply.served}.")
+            notes.append(tr("A later reply came from {model}.", model=reply.served))
         seat.notes += [note for note in notes if note not in seat.notes]
         try:
             admitted = admit(reply, prompt)
         except Rejected as rejection:
-            detail = f"A reply in the {self.round} round was rejected: {rejection}."
+            detail = tr(
+                "A reply in the {round} round was rejected: {reason}.",
+                round=tr(_ROUNDS[self.round]),
+                reason=rejection,
+            )
             self.ledger.flags.append(Flag(seat=seat.label, kind="rejected_reply", detail=detail))
             raise
         seat.state = "ok"
         return admitted
+
+
+def _explained(failure: Failure) -> str:
+    cause, remedy = map(tr, _CAUSES[failure.cause])
+    detail, remedy = failure.detail.rstrip("."), failure.remedy or remedy
+    return tr("{cause}: {detail}. {remedy}", cause=cause, detail=detail, remedy=remedy)
 
 
 def _with_note(prompt: Prompt, reason: str, *, roomy: bool = False) -> Prompt:

@@ -1,5 +1,6 @@
 """Whether the panel that ran is the panel that was asked for."""
 
+from advpanel.language import tr, translatable
 from advpanel.protocol.ledger import Ledger
 from advpanel.protocol.request import Request
 from advpanel.result import Status
@@ -22,23 +23,33 @@ def status(ledger: Ledger, request: Request, run: str, stopped: str) -> tuple[St
     if stopped:
         return "incomplete", stopped
     if not ledger.answers:
-        return "failed", "No seat gave a usable answer."
+        return "failed", tr("No seat gave a usable answer.")
     if ledger.triaged:
-        return "single", (
-            f"Triage found no need for a panel. `advpanel resume {run}` opens one, "
-            "as does `advpanel ask` without --auto."
+        return "single", tr(
+            "Triage found no need for a panel. `advpanel resume {run}` opens one, "
+            "as does `advpanel ask` without --auto.",
+            run=run,
         )
     if request.require_tier and (tier is None or not meets_tier(ledger, request)):
-        ran = f"the panel measured tier {tier}" if tier else "only one seat answered"
-        return "failed", f"Tier {request.require_tier} was required, but {ran}."
+        ran = (
+            tr("the panel measured tier {tier}", tier=tier)
+            if tier
+            else tr("only one seat answered")
+        )
+        return "failed", tr(
+            "Tier {tier} was required, but {ran}.", tier=request.require_tier, ran=ran
+        )
     if tier is None:
-        return "single", "Only one seat gave a usable answer."
+        return "single", tr("Only one seat gave a usable answer.")
     faults = [
-        f"{seat.name} ({seat.role}) {_FATES[seat.state]}"
+        tr(_FATES[seat.state], seat=seat.name, role=tr(_ROLES[seat.role]))
         for seat in ledger.seats.values()
         if seat.state in _FATES
     ]
-    faults += [f"{ledger.seats[label].name} made no attack" for label in sorted(ledger.no_attempt)]
+    faults += [
+        tr("{seat} made no attack", seat=ledger.seats[label].name)
+        for label in sorted(ledger.no_attempt)
+    ]
     asked = tier_of(
         [
             *map(expected, request.roster.seats),
@@ -46,8 +57,18 @@ def status(ledger: Ledger, request: Request, run: str, stopped: str) -> tuple[St
         ]
     )
     if tier > asked:
-        faults.append(f"the panel measured tier {tier}, not {asked}")
-    return ("degraded", f"{'; '.join(faults)}.") if faults else ("complete", None)
+        faults.append(tr("the panel measured tier {tier}, not {asked}", tier=tier, asked=asked))
+    return ("degraded", tr("{faults}.", faults="; ".join(faults))) if faults else ("complete", None)
 
 
-_FATES = {"lost": "was lost after its answer", "replaced": "was replaced", "failed": "failed"}
+_FATES = {
+    "lost": translatable("{seat} ({role}) was lost after its answer"),
+    "replaced": translatable("{seat} ({role}) was replaced"),
+    "failed": translatable("{seat} ({role}) failed"),
+}
+_ROLES = {
+    "panelist": translatable("panelist"),
+    "critic": translatable("critic"),
+    "facilitator": translatable("facilitator"),
+    "recorded": translatable("recorded"),
+}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from advpanel.evidence.quotes import is_quoted
+from advpanel.language import tr
 from advpanel.protocol.answers import is_value, same_answer
 from advpanel.protocol.audit import audit, ruling_on
 from advpanel.protocol.grounds import label_in
@@ -62,7 +63,10 @@ def tally(ledger: Ledger) -> Tally:
     )
     for camp in camps[1:]:
         if camp.state == "standing" and not _differ(camps[0], camp, ledger):
-            camp.state, camp.why = "uncompared", "No seat said whether it is the same conclusion."
+            camp.state, camp.why = (
+                "uncompared",
+                tr("No seat said whether it is the same conclusion."),
+            )
     return _apply_rulings(Tally(camps, entries, "none"), ledger)
 
 
@@ -119,9 +123,12 @@ def _apply_evidence(camps: list[Camp], entries: list[AuditEntry], ledger: Ledger
             if _is_true(camp.answer, ledger):
                 camp.answer = truth.text
             elif camp.answer is None:
-                camp.state, camp.why = "uncompared", "It gave no short answer to compare."
+                camp.state, camp.why = "uncompared", tr("It gave no short answer to compare.")
             else:
-                camp.state, camp.why = "refuted", f"Check {check.id} gave {truth.text}."
+                camp.state, camp.why = (
+                    "refuted",
+                    tr("Check {check} gave {result}.", check=check.id, result=truth.text),
+                )
         return
     central = {attack.id for attack in ledger.attacks if attack.central}
     for camp in camps:

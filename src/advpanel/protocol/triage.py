@@ -1,5 +1,6 @@
 """Whether a question deserves a panel. It never asks how sure a model is."""
 
+from advpanel.language import tr
 from advpanel.protocol.panel import Entry, Panel
 from advpanel.protocol.replies import Triage
 from advpanel.protocol.voice import Conversation
@@ -21,10 +22,10 @@ async def is_low_stakes(panel: Panel) -> bool:
     await panel.in_parallel("triage", [rater], rate)
     seat = rater.speaker.seat
     if not ratings:
-        seat.notes.append(f"Triage failed, so the panel opened. {seat.error}")
+        seat.notes.append(tr("Triage failed, so the panel opened. {error}", error=seat.error))
         seat.state, seat.error = "unused", None
         return False
     rating = ratings[0]
-    seat.notes.append(f"Triage rated the stakes {rating.stakes}.")
+    seat.notes.append(tr("Triage rated the stakes {stakes}.", stakes=tr(rating.stakes)))
     nothing_to_test = rating.contested is False and rating.checkable is False
     return rating.stakes == "low" or (rating.stakes == "medium" and nothing_to_test)

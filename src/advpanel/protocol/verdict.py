@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from advpanel import result
+from advpanel.language import tr
 from advpanel.material.secrets import MASK
 from advpanel.protocol import dissent
 from advpanel.protocol.audit import tested
@@ -44,7 +45,7 @@ def record_of(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
         answer=None,
         conclusion="",
         confidence=result.Confidence(
-            level=None, basis="No panel gave a verdict.", calibrated=False
+            level=None, basis=tr("No panel gave a verdict."), calibrated=False
         ),
         panel=result.Panel(
             tier=measured_tier(ledger),
@@ -76,7 +77,9 @@ def verdict(ledger: Ledger, request: Request, sitting: Sitting) -> Result:
     if state != "failed" and len(ledger.answers) > 1:
         rating = confidence(count, ledger)
         if state == "incomplete" and rating.level in ("high", "medium") and not ledger.truth:
-            rating = result.Confidence(level="low", basis="The panel did not finish its review.")
+            rating = result.Confidence(
+                level="low", basis=tr("The panel did not finish its review.")
+            )
         found |= _debate(count, ledger, rating, facilitation(count, ledger, report.question))
         level = rating.level
     if ledger.challenge:
@@ -90,7 +93,7 @@ def _conclusion(count: Tally, ledger: Ledger) -> dict[str, object]:
         # A seat's own account may be wrong even where its answer is right.
         return {"answer": ledger.truth.text, "conclusion": ledger.truth.text}
     if leader.state == "refuted":
-        return {"conclusion": f"No answer stands. {leader.why}"}
+        return {"conclusion": tr("No answer stands. {why}", why=leader.why)}
     return {"answer": leader.answer, "conclusion": leader.position}
 
 
@@ -100,7 +103,7 @@ def _debate(
     falsifiers = [] if ledger.truth else dissent.falsifiers_of(count.leader, ledger)
     would_change = prose.would_change or tuple(falsifiers[:_MOST_FALSIFIERS])
     if ledger.truth:
-        would_change = ("Different code or inputs, or another version of Python.",)
+        would_change = (tr("Different code or inputs, or another version of Python."),)
     found: dict[str, object] = {
         "confidence": rating.model_copy(update={"would_change": would_change}),
         "agreements": tuple(_agreements(count, ledger, prose)),
@@ -137,13 +140,13 @@ def _agreement(
     text: str, seats: list[str], argument: str, blind: list[str], ledger: Ledger
 ) -> result.Agreement:
     strong = families(blind, ledger) > 1
-    weak = "Not known to cross families." if len(blind) > 1 else "Not established blind."
+    weak = tr("Not known to cross families.") if len(blind) > 1 else tr("Not established blind.")
     return result.Agreement(
         text=text,
         seats=tuple(seats),
         argument=argument,
         strength="strong" if strong else "weak",
-        why="Reached blind, across families." if strong else weak,
+        why=tr("Reached blind, across families.") if strong else weak,
     )
 
 
@@ -195,18 +198,25 @@ def _check(check: Check) -> result.Check:
 
 
 def _notices(ledger: Ledger, request: Request) -> list[str]:
-    notices = [f"Checks were not run. {why}" for why in sorted(ledger.unrun)]
+    notices = [tr("Checks were not run. {why}", why=why) for why in sorted(ledger.unrun)]
     if request.quick and any(a.target and a.outcome != "held" for a in ledger.attacks):
-        notices.append("This was a quick run, so attacks went unanswered.")
+        notices.append(tr("This was a quick run, so attacks went unanswered."))
     brief = request.brief
     if brief.unsent:
-        names = ", ".join(brief.unsent[:5]) + (" and more" if brief.unsent[5:] else "")
-        notices.append(f"Too large to send, so seats saw only what they looked up: {names}.")
-    notices += [f"Not attached: {each.path} ({each.reason})." for each in brief.left_out[:10]]
+        names = ", ".join(brief.unsent[:5]) + (tr(" and more") if brief.unsent[5:] else "")
+        notices.append(
+            tr("Too large to send, so seats saw only what they looked up: {names}.", names=names)
+        )
+    notices += [
+        tr("Not attached: {path} ({reason}).", path=each.path, reason=each.reason)
+        for each in brief.left_out[:10]
+    ]
     notices += (
-        [f"Also not attached: {len(brief.left_out) - 10} files."] if brief.left_out[10:] else []
+        [tr("Also not attached: {count} files.", count=len(brief.left_out) - 10)]
+        if brief.left_out[10:]
+        else []
     )
     reviewed = [file.diff for file in request.review.change.files] if request.review else []
     if masked := sum(text.count(MASK) for text in [*brief.texts, *reviewed]):
-        notices.append(f"Secrets masked before anything was sent: {masked}.")
+        notices.append(tr("Secrets masked before anything was sent: {count}.", count=masked))
     return notices

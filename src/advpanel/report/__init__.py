@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Literal
 
+from advpanel.language import speaking
 from advpanel.report.plain import inert_json
 
 if TYPE_CHECKING:
@@ -28,6 +29,11 @@ def render(
 
     Unless `full`, text is abridged, and the Markdown of a review fits a pull request's comment.
     """
+    with speaking(result.lang):
+        return _write(result, format, full, width, color)
+
+
+def _write(result: Result, format: Format, full: bool, width: int, color: bool) -> str:
     if format == "json":
         return inert_json(result.model_dump())
     if format == "sarif":

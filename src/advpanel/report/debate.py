@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from advpanel.language import tr
 from advpanel.report.blocks import Block, Code, Item, Tone, optional, repeats
 from advpanel.report.words import aside, evidence, listed, say
 from advpanel.result import AuditEntry, Check, Claim, Conflict, Minority, Position, Result, Side
@@ -190,7 +191,7 @@ def _attack(entry: AuditEntry, full: bool) -> Item:
         return Item(label, entry.reason)
     claimed = say(f"claimed.{entry.claimed}", critic=entry.critic)
     grounds = evidence(entry.evidence, entry.check)
-    blocks = [Item(aside(claimed, entry.kind.replace("_", " "), grounds), entry.reason)]
+    blocks = [Item(aside(claimed, tr(entry.kind.replace("_", " ")), grounds), entry.reason)]
     if entry.stance:
         stance = say(f"stance.{entry.stance}", seat=entry.target)
         blocks.append(Item(stance, entry.response or ""))

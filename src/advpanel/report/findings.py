@@ -1,5 +1,6 @@
 """How one finding is told."""
 
+from advpanel.language import tr
 from advpanel.report.blocks import Block, Code, Command, Item, Tone, optional
 from advpanel.report.plain import inert
 from advpanel.report.words import aside, evidence, listed, say
@@ -17,7 +18,14 @@ def stands(finding: Finding) -> bool:
 
 
 def place(finding: Finding) -> str:
-    return finding.file if finding.line is None else f"{finding.file}:{finding.line}"
+    if finding.line is None:
+        return finding.file
+    if finding.removed:
+        # Terminals and editors would link file:line to a line of the new file.
+        return tr(
+            "{file}, removed from line {line} of the base", file=finding.file, line=finding.line
+        )
+    return f"{finding.file}:{finding.line}"
 
 
 def in_detail(finding: Finding, result: Result, full: bool) -> Item:

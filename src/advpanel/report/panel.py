@@ -2,6 +2,7 @@
 
 import re
 
+from advpanel.language import tr
 from advpanel.report.blocks import Item, Tone, optional
 from advpanel.report.words import aside, listed, say
 from advpanel.result import Result, Seat
@@ -35,7 +36,9 @@ def _seat(seat: Seat, model: str) -> Item:
         None if seat.state == "ok" else say(f"seat.{seat.state}"),
     )
     tone: Tone = "plain" if seat.state in ("ok", "unused") else "bad"
-    return Item(label, listed([model, seat.method]), optional("", seat.error), tone)
+    return Item(
+        label, listed([model, seat.method and tr(seat.method)]), optional("", seat.error), tone
+    )
 
 
 def _model(seat: Seat) -> str:

@@ -50,7 +50,9 @@ def _result(finding: Finding, result: Result) -> Json:
     text = f"{aside(standing, finding.id)}: {finding.problem}\n{say('finding.fix')}: {finding.fix}"
     detail = write_markdown(Outline(None, [findings.in_detail(finding, result, full=True)], ()))
     location = _location(finding.file)
-    if finding.line:
+    if finding.removed:
+        text = f"{findings.place(finding)}\n{text}"
+    elif finding.line:
         region = {"startLine": finding.line, "snippet": {"text": finding.quote}}
         location["physicalLocation"]["region"] = region
     minor = "note" if finding.severity == "low" else "warning"

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from advpanel.language import tr
+
 _SOURCE = "PROJECT_CODE"
 _TEXT_OR_COMMENT = re.compile(
     r"""'(?:\\.|[^'\\\n])*'|"(?:\\.|[^"\\\n])*"|`(?:\\.|[^`\\])*`|//[^\n]*|/\*.*?\*/""", re.DOTALL
@@ -32,10 +34,10 @@ def tampering(code: str, path: str) -> str | None:
         code,
     )
     if opens or re.search(rf"{member}*\.toString\(\)|String\({member}*\)", plain):
-        return "It reads the source as text, which shows nothing about how the code behaves."
+        return tr("It reads the source as text, which shows nothing about how the code behaves.")
     assigns = rf"{member}+\s*=(?![=>])|(assign|defineProperty)\(\s*{member}*,"
     if _PATCHES.search(plain) or re.search(assigns, plain):
-        return "It patches the project's code, or something that the code relies on."
+        return tr("It patches the project's code, or something that the code relies on.")
     return None
 
 

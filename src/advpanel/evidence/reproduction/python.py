@@ -5,6 +5,7 @@ import sys
 from pathlib import PurePosixPath
 
 from advpanel.evidence import syntax
+from advpanel.language import tr
 
 _READS_SOURCE = {"getsource", "getsourcelines", "linecache", "dis", "co_code", "co_consts"}
 _MEDDLES = {"settrace", "excepthook", "sitecustomize", "monkeypatch", "MagicMock"}
@@ -17,7 +18,7 @@ def tampering(tree: ast.Module) -> str | None:
     """Say how the check goes around the real code, if it does."""
     words = {getattr(node, "id", None) or getattr(node, "attr", None) for node in ast.walk(tree)}
     if words & _READS_SOURCE:
-        return "It reads the source as text, which shows nothing about how the code behaves."
+        return tr("It reads the source as text, which shows nothing about how the code behaves.")
     aliases = {
         name
         for node in ast.walk(tree)
@@ -27,7 +28,7 @@ def tampering(tree: ast.Module) -> str | None:
     imported = {name for node in _imports(tree) for name in syntax.bound(node)}
     plain = _WithoutSettings().visit(ast.parse(ast.unparse(tree)))
     if words & _MEDDLES or syntax.reaches_into(plain, imported | aliases):
-        return "It patches the project's code, or something that the code relies on."
+        return tr("It patches the project's code, or something that the code relies on.")
     return None
 
 

@@ -8,6 +8,7 @@ from advpanel.evidence import syntax
 from advpanel.evidence.checks import Proposal
 from advpanel.evidence.reproduction import javascript, python, shell
 from advpanel.evidence.reproduction.trace import CHECK, Trace
+from advpanel.language import tr
 from advpanel.material.code import parse
 
 _TRACING = re.compile(r"ADVPANEL_(NOTES|TARGET|ROOT)|NODE_V8_COVERAGE")
@@ -31,14 +32,16 @@ class Reading:
     def objection(self) -> str | None:
         """Why no outcome of this check could show anything."""
         if not self._parses or "\0" in self.code:
-            return "It does not parse."
+            return tr("It does not parse.")
         if _TRACING.search(self.code):
-            return "It interferes with the record of what it runs."
+            return tr("It interferes with the record of what it runs.")
         name = re.escape(self._path.rpartition("/")[2])
         # A program can start such a tool too.
         searches = re.search(rf"\b(e?grep|rg|sed|awk)\b[^;|&\n]*[\s'\"/]{name}\b", self.code)
         if searches or shell.reads_as_text(self._commands, self._path):
-            return "It searches or edits the source as text, which shows nothing about how it runs."
+            return tr(
+                "It searches or edits the source as text, which shows nothing about how it runs."
+            )
         found = [*map(python.tampering, self.trees)]
         found += [javascript.tampering(code, self._path) for code in self._scripts]
         return next(filter(None, found), None)

@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
+from advpanel.language import translatable
 from advpanel.record import Record
 
 CHECK = "<check>"  # the file of a frame in the check's own code
+_REFUSALS = (translatable("write in the project"), translatable("use the network"))
 TRACED = (".py", ".js", ".mjs", ".cjs")
 _NOTES = "notes"
 _LARGEST = 64 * 2**20
@@ -83,7 +85,7 @@ def _add_note(trace: Trace, note: dict[str, Any]) -> None:
             trace.raised = True
         case {"read": True}:
             trace.read = True
-        case {"refused": "write in the project" | "use the network" as action}:
+        case {"refused": action} if action in _REFUSALS:
             trace.refused = action
         case {"calling": int(line)}:
             trace.calling.add(line)

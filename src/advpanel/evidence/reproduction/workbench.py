@@ -13,6 +13,7 @@ from advpanel.evidence.reproduction.reading import Reading
 from advpanel.evidence.reproduction.runs import Run, Runner
 from advpanel.evidence.reproduction.trace import TRACED
 from advpanel.evidence.sandbox import Sandbox
+from advpanel.language import tr, translatable
 from advpanel.material.change import Change
 from advpanel.material.secrets import MASK, mask
 from advpanel.record import Record
@@ -48,10 +49,10 @@ class Workbench:
     async def run(self, check: Proposal, path: str) -> Reproduced:
         """Run a check of a finding about the file at `path`."""
         if any(file.partial for file in self._change.files):
-            why = "The patch does not fit the files here, so there is no code to run."
+            why = tr("The patch does not fit the files here, so there is no code to run.")
             return Reproduced(evidence="not_run", why=why)
         if len(check.code) > _LONGEST_CHECK:
-            return Reproduced(evidence="not_run", why="It is too long to run.")
+            return Reproduced(evidence="not_run", why=tr("It is too long to run."))
         reading = Reading(check, path)
         if objection := reading.objection():
             return Reproduced(evidence="inconclusive", why=objection)
@@ -64,7 +65,7 @@ class Workbench:
         try:
             return await _Trial(await self._runner(), self._change, check, path, reading).judge()
         except OSError as error:
-            why = f"The project could not be copied: {error.strerror or error}."
+            why = tr("The project could not be copied: {error}.", error=error.strerror or error)
             return Reproduced(evidence="not_run", why=why)
 
     async def close(self) -> None:
@@ -120,23 +121,29 @@ class _Trial:
         """Why this run shows nothing, whatever further runs might give."""
         trace, failure = run.trace, self._failure(run)
         if run.exit_code is None:
-            return f"It passed its limit on {run.stopped}." if run.stopped else "It did not start."
+            return (
+                tr("It passed its limit on {limit}.", limit=tr(run.stopped))
+                if run.stopped
+                else tr("It did not start.")
+            )
         if trace.refused:
-            return f"It tried to {trace.refused}, which the sandbox does not allow."
+            return tr("It tried to {act}, which the sandbox does not allow.", act=tr(trace.refused))
         if not run.passed and (
             run.exit_code in (126, 127)
             or failures.blames_surroundings(run.output)
             or (failure and failure.lacks_a_variable())
         ):
-            return "It failed on an import, its syntax, or something that the sandbox lacks."
+            return tr("It failed on an import, its syntax, or something that the sandbox lacks.")
         if self._path.endswith(TRACED) and not trace.loaded:
-            return f"It did not run {self._path}."
+            return tr("It did not run {path}.", path=self._path)
         if trace.read:
-            return "It reads the source as text, which shows nothing about how the code behaves."
+            return tr(
+                "It reads the source as text, which shows nothing about how the code behaves."
+            )
         if run.passed and trace.error:
-            return "It met an error, and exited as if it had not."
+            return tr("It met an error, and exited as if it had not.")
         if run.passed and self._reading.is_idle(trace):
-            return f"It loaded {self._path}, and tested nothing in it."
+            return tr("It loaded {path}, and tested nothing in it.", path=self._path)
         return None
 
     async def _not_repeated(self, first: Run) -> str | None:
@@ -145,7 +152,7 @@ class _Trial:
         agrees = again.exit_code == first.exit_code and errors[0] == errors[1]
         # Without a trace, a difference in output is the only sign that the file ran.
         agrees &= first.trace.loaded or _outline(again) == _outline(first)
-        return None if agrees else "A second run gave another result."
+        return None if agrees else tr("A second run gave another result.")
 
     async def _not_executed(self, first: Run) -> str | None:
         """For a language with no tracer: a run that executes the file notices when it is broken."""
@@ -156,8 +163,8 @@ class _Trial:
             if _outline(broken) != _outline(first) and not broken.passed:
                 return None
         elif self._base.get(self._path) is not None:  # what a deleted file did shows on the base
-            return None if (await self._run(self._base)).passed != first.passed else _UNUSED
-        return _UNUSED
+            return None if (await self._run(self._base)).passed != first.passed else tr(_UNUSED)
+        return tr(_UNUSED)
 
     async def _not_earned(self, first: Run, base: Run | None) -> str | None:
         """Why the failure cannot be laid at the reviewed file's door."""
@@ -165,7 +172,7 @@ class _Trial:
         masks = (self._runner.copy.read(self._path) or b"").count(MASK.encode())
         masks_on_base = (self._base.get(self._path) or b"").count(MASK.encode())
         if masks and not (base_passes and masks == masks_on_base):
-            return "A secret in the file is masked, which may be why it failed."
+            return tr("A secret in the file is masked, which may be why it failed.")
         if failure and self._path in failure.files and self._reading.passes_status_on():
             return None
         is_slip = (
@@ -179,8 +186,8 @@ class _Trial:
         if base_passes and not (is_slip and is_removal) and await self._passes_once_reverted():
             return None
         if is_slip:
-            return "It failed in its own code."
-        return f"Nothing shows that its failure depends on what {self._path} does."
+            return tr("It failed in its own code.")
+        return tr("Nothing shows that its failure depends on what {path} does.", path=self._path)
 
     async def _passes_once_reverted(self) -> bool:
         if self._path not in self._base:
@@ -208,10 +215,14 @@ class _Trial:
             if failure
             else base_passes and failures.is_panic(first.output, self._path)
         )
-        outcome = "passed" if first.passed else "failed"
+        why = (
+            tr("It ran {path} and passed, and a second run agreed.", path=self._path)
+            if first.passed
+            else tr("It ran {path} and failed, and a second run agreed.", path=self._path)
+        )
         verdict = {
             "evidence": "direct",
-            "why": f"It ran {self._path} and {outcome}, and a second run agreed.",
+            "why": why,
             "state": "passes" if first.passed else "fails",
             "crash": not first.passed and is_crash,
             "as_predicted": not first.passed and (named or is_quoted(expect, first.output)),
@@ -219,7 +230,7 @@ class _Trial:
         return found.model_copy(update=verdict)
 
 
-_UNUSED = "It gives the same result with the file broken, so it does not run it."
+_UNUSED = translatable("It gives the same result with the file broken, so it does not run it.")
 _DELIBERATE = ("Exception", "Error", "RuntimeError", "CalledProcessError", "Failed", "thrown")
 
 

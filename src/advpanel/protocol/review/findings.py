@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from advpanel.language import tr
 from advpanel.protocol.audit import audit
 from advpanel.protocol.ledger import Attack, Check, Finding, Ledger
 from advpanel.protocol.review.proof import disproof, proof_in, ran, short_of_proof
@@ -76,13 +77,21 @@ def _closed(
     finding: Finding, attacks: list[Attack], standing: list[Attack], failed: bool, ledger: Ledger
 ) -> tuple[FindingState, Evidence, str] | None:
     if finding.place is None:
-        return "unverified", "argument", "Its quote is not in the material."
+        return "unverified", "argument", tr("Its quote is not in the material.")
     if not failed and (check := disproof(finding, attacks)):
-        return "refuted", "direct", f"Check {check.id} ran the case described, and passed."
+        return (
+            "refuted",
+            "direct",
+            tr("Check {check} ran the case described, and passed.", check=check.id),
+        )
     for attack in standing:
         response = ledger.responses.get(attack.id)
         if response and response.stance == "concede" and _gives_grounds(attack, finding):
-            return "refuted", "argument", f"Its author withdrew it: {response.reason}"
+            return (
+                "refuted",
+                "argument",
+                tr("Its author withdrew it: {reason}", reason=response.reason),
+            )
     return None
 
 
@@ -90,15 +99,16 @@ def _open(
     finding: Finding, attacks: list[Attack], standing: list[Attack], proof: Reproduction | None
 ) -> tuple[FindingState, str]:
     if standing:
-        meant = any(attack.intended for attack in standing)
-        return "contested", f"It is contested {'as intended' if meant else 'on argument'}."
+        if any(attack.intended for attack in standing):
+            return "contested", tr("It is contested as intended.")
+        return "contested", tr("It is contested on argument.")
     if finding.late:
-        return "unverified", "A critic raised it in round 2, so no other seat examined it."
+        return "unverified", tr("A critic raised it in round 2, so no other seat examined it.")
     if proof:
-        return "confirmed", f"Check {proof.check} reproduces it."
+        return "confirmed", tr("Check {check} reproduces it.", check=proof.check)
     if attacks:
-        return "upheld", "It survived attack, but was not reproduced."
-    return "unverified", "No other seat examined it."
+        return "upheld", tr("It survived attack, but was not reproduced.")
+    return "unverified", tr("No other seat examined it.")
 
 
 def _gives_grounds(attack: Attack, finding: Finding) -> bool:

@@ -6,6 +6,7 @@ from pathlib import Path
 from advpanel.config import Config
 from advpanel.errors import NoPanelError, UsageError
 from advpanel.journal import Journal
+from advpanel.language import language_of, speaking
 from advpanel.material.change import Change, Part
 from advpanel.material.git import find_repository
 from advpanel.material.parts import split
@@ -27,7 +28,12 @@ async def prepare_review(
 ) -> Request:
     if options.challenge or options.recorded or options.follow:
         raise UsageError("A review takes no --challenge, --follow or recorded answers.")
-    change = read_target(target)
+    lang = language_of(options.lang, target.focus)
+    with speaking(lang):
+        change = read_target(target)
+    if lang == "und" and not options.lang:
+        documents = (file.text or "" for file in change.files)
+        lang = language_of(None, "\n".join(documents)) if change.kind == "plan" else "en"
     question = render("review_question", change=change, focus=target.focus)
     request = await prepare(question, replace(options, auto=False), config)
     chosen = options.seats or "default" in config.panels
@@ -45,6 +51,7 @@ async def prepare_review(
         fail_on=target.fail_on,
         project=project,
         branch=branch,
+        lang=lang,
         dismissed=journal.findings.dismissed(project),
         earlier=earlier,
         # One patch says nothing of what became of another.

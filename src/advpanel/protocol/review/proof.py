@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from advpanel.evidence.checks import Outcome
 from advpanel.evidence.quotes import is_quoted
+from advpanel.language import tr
 from advpanel.protocol.ledger import Attack, Check, Finding
 from advpanel.result import Reproduction
 
@@ -39,7 +40,7 @@ def proof_in(check: Check, finding: Finding) -> Reproduction | None:
         command=done.command,
         output=done.output,
         base_output=done.base_output,
-        basis="The code crashes." if _is_accident(done, finding) else quoted,
+        basis=tr("The code crashes.") if _is_accident(done, finding) else quoted,
     )
 
 
@@ -48,15 +49,21 @@ def short_of_proof(check: Check, finding: Finding) -> str | None:
     done = ran(check, "fails")
     assert done
     if done.on_base == "fails":
-        return f"Check {check.id} fails, but on the base too."
+        return tr("Check {check} fails, but on the base too.", check=check.id)
     if not done.as_predicted:
-        return f"Check {check.id} fails, but not as predicted."
+        return tr("Check {check} fails, but not as predicted.", check=check.id)
     if _is_accident(done, finding):
         return None
     if not finding.intent.source:
-        return f"Check {check.id} fails, but nothing quoted shows that this is not intended."
+        return tr(
+            "Check {check} fails, but nothing quoted shows that this is not intended.",
+            check=check.id,
+        )
     if finding.intent.restated and done.on_base == "passes":
-        return f"Check {check.id} expects the old behaviour, and the change describes a new one."
+        return tr(
+            "Check {check} expects the old behaviour, and the change describes a new one.",
+            check=check.id,
+        )
     return None
 
 

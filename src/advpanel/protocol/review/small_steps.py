@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from advpanel.language import tr
 from advpanel.protocol import replies
 from advpanel.protocol.ledger import Answer, Attack
 from advpanel.protocol.small_steps import SmallSteps, literally
@@ -27,7 +28,9 @@ class SmallReview(SmallSteps):
             line[:160].strip(): (path, at) for _, line, path, at in rows[::-1][-_MOST_CHOICES:]
         }
         if not places:
-            raise SeatLost("The change leaves no line to review. Choose a larger model with -m.")
+            raise SeatLost(
+                tr("The change leaves no line to review. Choose a larger model with -m.")
+            )
         line = await self._step("suspect", "|".join(map(literally, places)), temperature=self.heat)
         path, number = places[line]
         word, _, reason = (await self._step("judge", line=line, temperature=self.heat)).partition(

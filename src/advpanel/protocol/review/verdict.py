@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import Any
 
 from advpanel import result
+from advpanel.language import tr
 from advpanel.protocol.audit import audit
 from advpanel.protocol.ledger import Ledger
 from advpanel.protocol.request import Request, Review
@@ -50,7 +51,7 @@ def review_verdict(ledgers: Sequence[Ledger], request: Request, sitting: Sitting
             "status_reason": reason,
             "conclusion": _conclusion(status, findings),
             "confidence": result.Confidence(
-                level=None, basis="Each finding has its own state.", calibrated=False
+                level=None, basis=tr("Each finding has its own state."), calibrated=False
             ),
             "panel": result.Panel(
                 tier=max(tiers, default=None), seats=tuple(worst[label] for label in order)
@@ -102,8 +103,8 @@ def _status(parts: list[Result], skipped: list[Skipped]) -> tuple[Status, str | 
         best = first("single") or parts[0]
         return best.status, best.status_reason
     if missed := [each.path for each in skipped if each.source]:
-        more = f" and {len(missed) - 1} more" if len(missed) > 1 else ""
-        return "incomplete", f"Not reviewed: {missed[0]}{more}."
+        more = tr(" and {count} more", count=len(missed) - 1) if len(missed) > 1 else ""
+        return "incomplete", tr("Not reviewed: {names}.", names=missed[0] + more)
     return sat.status, sat.status_reason
 
 
@@ -111,12 +112,12 @@ def _conclusion(status: Status, findings: list[Finding]) -> str:
     blocking = sum(finding.blocking for finding in findings)
     others = sum(f.state != "refuted" and not (f.blocking or f.dismissed) for f in findings)
     if status in ("failed", "single"):
-        return "Could not review."
+        return tr("Could not review.")
     if blocking:
-        return f"Blocking findings: {blocking}."
+        return tr("Blocking findings: {count}.", count=blocking)
     if status == "incomplete":
-        return "The review is not whole, so it cannot pass."
-    return "No finding blocks." if others else "The panel raised no finding that stands."
+        return tr("The review is not whole, so it cannot pass.")
+    return tr("No finding blocks.") if others else tr("The panel raised no finding that stands.")
 
 
 def _in_the_light_of(entry: AuditEntry, judged: list[Judged]) -> AuditEntry:
