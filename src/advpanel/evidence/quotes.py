@@ -7,17 +7,19 @@ from functools import lru_cache
 _TYPOGRAPHY = str.maketrans(
     {
         **{chr(code): chr(code - 0xFEE0) for code in range(0xFF01, 0xFF5F)},  # full-width forms
-        **dict.fromkeys('"‘’‚“”„«»「」', "'"),
+        **dict.fromkeys('"‘’‚“”„«»「」『』', "'"),
         **dict.fromkeys("‐‑‒–—−", "-"),
-        **dict.fromkeys("`\u00ad\u200b\ufeff"),
+        **dict.fromkeys("`\u00ad\u200b\u200c\u200d\ufeff"),
+        **{digit: str(int(digit)) for digit in map(chr, range(0x660, 0x1100)) if digit.isdecimal()},
         "…": "...",
-        "。": ".",
+        **dict.fromkeys("。।", "."),
         "、": ",",
         "×": "*",
     }
 )
 # A space matters only between two letters of a script that separates its words.
-_SPACED = r"[^\W\u0e00-\u0eff\u2e80-\u9fff]"
+# The vowel signs of Indic scripts are parts of words too, though \w leaves them out.
+_SPACED = r"(?:[^\W\u0e00-\u0eff\u2e80-\u9fff]|[\u0300-\u036f\u0900-\u0dff])"
 # It matters in "1. 5" too, which is not 1.5.
 _IDLE_SPACE = re.compile(rf" (?:(?!{_SPACED})|(?<!{_SPACED} )(?!(?<=\d\. )\d))")
 _IS_SPACED = re.compile(_SPACED)

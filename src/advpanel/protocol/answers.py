@@ -30,17 +30,32 @@ QUANTITY = re.compile(
     r"(?P<gap> ?)(?P<unit>\D{0,30})"
 )
 UNIT_SPELLINGS = (
-    "$ usd dollar dólares ドル 美元 долларов|€ eur euro|£ gbp|¥ yen 円|元|₹ rupee|% percent"
+    "$ usd dollar dólar dólares ドル 美元 доллар доллара долларов डॉलर ডলার ดอลลาร์ đô"
+    "|€ eur euro ユーロ 欧元 евро|£ gbp|¥ yen 円|元|₹ rupee रुपये रुपए|টাকা|บาท|đồng|% percent"
     "|° degree|°C|°F|mm|cm|m meter metre|km kilometer kilometre|ft foot feet|inch inches|mile mi"
     "|mph|km/h|m/s|mg|g gram|kg kilogram|lb pound lbs|oz ounce|ml|liter litre|ms|s sec second"
-    "|min minute|h hr hour|day|week|month|year|cent|people|children|KB|MB|GB|個|个|人"
+    "|min minute minuto 分間 分钟 मिनट минут минуты মিনিট นาที phút"
+    "|h hr hour hora 時間 小时 घंटे час часа часов ঘণ্টা ชั่วโมง giờ"
+    "|day día días 日間 天 दिन дня дней দিন วัน ngày|week 週間 周 tuần|month か月 个月 tháng"
+    "|year año años 年 साल года лет বছর ปี|cent|people|children|KB|MB|GB"
+    # Classifiers, which stand where English has a counted noun.
+    "|個 个|人|つ|本|枚|匹|頭|台|冊|回|次|件|杯|歳 岁|只|条|张|名|辆|টি টা|জন|คน|ตัว|อัน|ใบ|ฟอง|ชิ้น|เล่ม"
+    "|ครั้ง|cái|chiếc|con|quả|người|cuốn|lần"
 )
 UNITS = {name: group.split()[0] for group in UNIT_SPELLINGS.split("|") for name in group.split()}
 # Words that look like a counted noun but change the number before them.
 NOT_A_UNIT = re.compile(
     r"\w*illi[oa]\w*|milh\w+|\w+ths|(?:hundred|thousand|dozen|ten|lakh|crore|third|quarter|halve"
     r"|pair|centaine|douzaine|millier|docena|ciento|tercio|tier|perhap|les|plu|minu|onward|upward"
-    r"|moin|meno|mai|ma|pa|gros|factorial)s"
+    r"|moin|meno|mai|ma|pa|gros|factorial|\w+illone|millare|decena|mitade|cuarto|quinto|pare)s"
+)
+# In Russian and Hindi no ending marks a counted noun, so it is any word but those that follow.
+OTHER_NOUN = re.compile(r"[а-яё]{3,}|[\u0900-\u0963]{3,}")
+NOT_A_NOUN = re.compile(
+    r"^(?:тыс|мл[рн]|трлн|десят|сот|дюжин|пар[аы]?$|трет|четверт|полов|процент|больш|меньш|более"
+    r"|менее|м..симум|минимум|плюс|минус|пример|прибл|около|почти|навер|возмож|невер|нет$|факториал)"
+    r"|илли|ых$|^(?:हज़?ार|लाख|करोड|[अख]रब|सैकड|दर्जन|जोड|तिहाई|चौथाई|गुन|प्रतिशत|फ़?ीसद|नहीं|गलत"
+    r"|लगभग|करीब|शायद|अधिक|न्यून|ज़?्यादा|ऊपर|नीचे|प्लस)|लियन"
 )
 JSON_NAMES = {"true": True, "false": False, "null": None}
 
@@ -113,7 +128,7 @@ def _spells(plain: str, quoted: str) -> bool:
 def _bare(text: str) -> str:
     """The answer without the markup around it and the full stop after it."""
     for _ in range(5):
-        text = re.sub(r"(?<=[^\s.])[.。]\Z", "", text.strip())
+        text = re.sub(r"(?<=[^\s.])[.。।]\Z", "", text.strip())
         match = WRAPPER.fullmatch(text)
         if match is None or not _balanced(inner := match[match.lastindex or 0]):
             break
@@ -142,6 +157,7 @@ def _words(text: str) -> str:
 
 def _quantity(text: str) -> Quantity | None:
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), text.translate(TYPOGRAPHY))
+    text = re.sub(r"(?:です| हैं?| ?ครับ| ?ค่ะ)\Z", "", unicodedata.normalize("NFC", text))
     text = re.sub(r"\\([$%])|\{(,)\}|(,)\\!", r"\1\2\3", text)
     text = re.sub(r"\^(?:\\circ|\{\\circ\})", "°", text)
     match = QUANTITY.fullmatch(re.sub(r"\\text\{ ?([a-z]+)\}\Z", r" \1", text))
@@ -166,6 +182,8 @@ def _unit(word: str, *, spaced: bool) -> str | None:
         return UNITS.get(word) or UNITS[word.lower()]
     if spaced and re.fullmatch(r"[a-z]{3,}s", word) and not NOT_A_UNIT.fullmatch(word):
         return UNITS.get(word[:-1], word)
+    if spaced and OTHER_NOUN.fullmatch(word) and not NOT_A_NOUN.search(word):
+        return word
     return None
 
 

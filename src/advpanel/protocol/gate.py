@@ -29,7 +29,8 @@ _NOTICES: dict[Cause, re.Pattern[str]] = {
 _ROUND_KEYS = {"findings", "claims", "attacks", "responses", "checks"}
 _FILE = re.compile(r"^<[0-9a-f]{12} file .*?^</[0-9a-f]{12}>", re.MULTILINE | re.DOTALL)
 _CITATION = re.compile(
-    r"`([^`\n]+)`|[\"“「]([^\"”」\n]{8,})|\b(\w+)\(|\w+[_.]\w\w+|\b[a-z]+[A-Z]\w+"
+    r"`([^`\n]+)`|[\"“「«]([^\"”」»\n]{8,})|\b(\w+)\(|\w+[_.]\w\w+|\b[a-z]+[A-Z]\w+",
+    re.ASCII,  # in a script without spaces, a name touches the words around it
 )
 
 

@@ -28,7 +28,9 @@ def _named(attack: replies.Attack, findings: Sequence[Finding]) -> list[Finding]
 
 
 def label_in(text: str) -> str:
-    return text.upper().removeprefix("ANSWER").strip(" .")
+    return re.sub("^(ANSWER|RESPUESTA|CÂU TRẢ LỜI|ОТВЕТ|उत्तर|回答|答案)", "", text.upper()).strip(
+        " ."
+    )
 
 
 def is_attempt(attack: replies.Attack) -> bool:
