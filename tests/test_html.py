@@ -133,11 +133,11 @@ def test_any_other_status_comes_first_and_is_no_pass(status):
 def test_the_picture_says_what_fell_and_who_moved_and_why():
     result = crowded()
     fell = result.audit[0].model_copy(update={"state": "accepted", "stance": "concede"})
-    page = render(result.model_copy(update={"audit": (fell,), "lang": "ja"}), "html")
+    page = render(result.model_copy(update={"audit": (fell,), "lang": "fr"}), "html")
     lane = " ".join(Parsed(re.search("<tbody>.*?</tr>", page, re.DOTALL)[0]).text.split())
     order = ["xblindx", "Fell (K1 by B)", "xquotex", "Conceded", "xfinalx", "Why (K1) xresponsex"]
     assert sorted(order, key=lane.index) == order
-    assert Parsed(page).values("lang") == ["ja"]
+    assert Parsed(page).values("lang") == ["fr"]
     assert Parsed(page).values("class").count("item side") == 2
 
 

@@ -1,6 +1,8 @@
-"""Every heading and sentence that a report adds to a result."""
+"""Every heading and sentence that a report adds to a result. `locales/` translates each."""
 
 from collections.abc import Iterable
+
+from advpanel.language import tr
 
 ENGLISH = {
     "separator": ", ",
@@ -277,7 +279,7 @@ ENGLISH = {
 
 
 def say(key: str, **values: object) -> str:
-    return ENGLISH[key].format(**values)
+    return tr(ENGLISH[key], **values)
 
 
 def listed(parts: Iterable[str | None]) -> str:
