@@ -8,11 +8,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Self
 
-from advpanel import paths
 from advpanel.config import Config, load_config
 from advpanel.errors import UsageError
 from advpanel.events import Listener, Notice, Seated
 from advpanel.journal import Journal, Steps, StoredRun
+from advpanel.language import translatable
 from advpanel.options import Options, Target
 from advpanel.protocol.budget import UNPRICED_TOKENS, Stopped, interrupted
 from advpanel.protocol.calls import Calls
@@ -46,7 +46,7 @@ class Engine:
 
     @cached_property
     def _journal(self) -> Journal:
-        return Journal(paths.history_folder())
+        return Journal()
 
     async def ask(
         self,
@@ -108,12 +108,11 @@ class Engine:
     async def show(self, run: str) -> Result:
         """A stored result. For a run that never ended, the result of what it had."""
         stored = self._journal.find(run)
-        result = self._journal.result(stored.id)
-        if result and stored.status != "running":
+        if result := self._journal.result(stored):
             return result
         why = interrupted()
         if self._journal.is_held(stored.id):
-            why = Stopped("still_running", "It is still running.")
+            why = Stopped("still_running", translatable("It is still running."))
         return await self._replay(stored, self._request(stored), why, stored.seconds)
 
     def runs(self, limit: int = 20, search: str = "") -> list[RunSummary]:
@@ -122,10 +121,7 @@ class Engine:
 
     def forget(self, run: str) -> str:
         """Delete a run and overwrite its text on disk. Returns its full id."""
-        stored = self._journal.find(run)
-        with self._journal.hold(stored.id):
-            self._journal.forget(stored.id)
-        return stored.id
+        return self._journal.forget(run)
 
     def dismiss(self, finding: str, *, undo: bool = False) -> Finding:
         """Keep a finding quiet in later reviews of its project."""
@@ -187,7 +183,8 @@ class Engine:
             async with asyncio.timeout(request.bounds.deadline):
                 result = await sit(stored, request, calls, listener, clock)
         except TimeoutError:
-            why = Stopped("deadline", f"It reached --deadline {request.bounds.deadline:g}.")
+            reason = translatable("It reached --deadline {limit:g}.")
+            why = Stopped("deadline", reason, limit=request.bounds.deadline)
             result = await self._replay(stored, request, why, clock())
         except asyncio.CancelledError:
             self._finish(await self._replay(stored, request, interrupted(), clock()), request)

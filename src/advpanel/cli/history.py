@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 @click.option("--format", "form", type=click.Choice(["text", "json"]), default="text")
 def runs(words: tuple[str, ...], limit: int, form: Literal["text", "json"]) -> None:
     """List the latest runs, or those that mention all the WORDS."""
-    from advpanel import Engine
+    from advpanel.journal import Journal
     from advpanel.report import render_runs
 
-    found = Engine().runs(limit, " ".join(words))
+    found = Journal().summaries(limit, " ".join(words))
     click.echo(render_runs(found, form, width=width(), color=color()), nl=False)
 
 
@@ -33,22 +33,26 @@ def runs(words: tuple[str, ...], limit: int, form: Literal["text", "json"]) -> N
 @report_options
 def show(run: str, browse: bool, form: Format | None, full: bool, output: Path | None) -> None:
     """Print the report of RUN, which may be `last`. The exit code is that of the run."""
-    import asyncio
-
-    from advpanel import Engine
-
-    async def load() -> "Result":
-        async with Engine() as engine:
-            return await engine.show(run)
+    from advpanel.journal import Journal
 
     if browse and form not in (None, "html"):
         raise UsageError(f"--open shows HTML, so it cannot go with --format {form}.")
-    result = asyncio.run(load())
+    journal = Journal()
+    result = journal.result(journal.find(run)) or _so_far(run)
     if browse:
         _open(result, output or _private_file(result))
     else:
         Output(form, full, output).write(result)
     raise SystemExit(result.exit_code)
+
+
+def _so_far(run: str) -> "Result":
+    """Only a run that never ended needs the engine, which is slow to import."""
+    import asyncio
+
+    from advpanel import Engine
+
+    return asyncio.run(Engine().show(run))
 
 
 def _private_file(result: "Result") -> Path:

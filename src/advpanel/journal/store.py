@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
 
+from advpanel import paths
 from advpanel.errors import JournalError, UsageError
 from advpanel.journal.findings import Findings
 from advpanel.journal.migrations import migrate
@@ -38,8 +39,8 @@ def _searchable(*texts: str) -> str:
 
 
 class Journal:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self) -> None:
+        self._folder = folder = paths.history_folder()
         path = folder / "history.sqlite"
         with self._errors():
             folder.mkdir(parents=True, exist_ok=True, mode=0o700)
@@ -87,14 +88,18 @@ class Journal:
                 *(result.status, result.answer, result.confidence.level, result.seconds, result.id),
             )
 
-    def result(self, run: str) -> Result | None:
-        steps = Steps(self, run)
+    def result(self, run: StoredRun) -> Result | None:
+        """None for a run that has not ended, or that was killed."""
+        if run.status == "running":
+            return None
+        steps = Steps(self, run.id)
         result, transcript = steps.get("result", Result), steps.get("transcript", _Transcript)
         exchanges = transcript.exchanges if transcript else ()
         return result and result.model_copy(update={"transcript": exchanges})
 
-    def forget(self, run: str) -> None:
-        with self._errors(), self._database:
+    def forget(self, name: str) -> str:
+        run = self.find(name).id
+        with self.hold(run), self._errors(), self._database:
             self._database.execute("BEGIN IMMEDIATE")
             self.execute("DELETE FROM steps WHERE run = ?", run)
             self.execute("DELETE FROM findings WHERE run = ?", run)
@@ -105,6 +110,7 @@ class Journal:
             raise JournalError(
                 f"Run {run} is deleted, but its text stays on disk until other runs end."
             )
+        return run
 
     def get(self, run: str) -> StoredRun | None:
         rows = self.execute("SELECT id, created, status, seconds FROM runs WHERE id = ?", run)

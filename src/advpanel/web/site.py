@@ -12,6 +12,7 @@ from advpanel.background import Job, Running, Runs
 from advpanel.engine import Engine
 from advpanel.errors import AdvpanelError
 from advpanel.events import Event, Listener
+from advpanel.language import speaking
 from advpanel.report import render
 from advpanel.report.html.layout import lay_out
 from advpanel.report.html.templates import Templates, digest
@@ -65,7 +66,8 @@ class Site:
         state = await self._runs.look(request.path_params["run"])
         if isinstance(state, Result):
             self._boards.pop(state.id, None)
-            return self._page("run", page=lay_out(state))
+            with speaking(state.lang):
+                return self._page("run", page=lay_out(state))
         return self._page("live", **await self._live(state), script=self._script)
 
     async def progress(self, request: Request) -> Response:

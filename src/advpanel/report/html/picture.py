@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from advpanel.language import tr
 from advpanel.report import debate, findings, outline
 from advpanel.report.blocks import Item, Tone, optional, repeats
 from advpanel.report.plain import shorten
@@ -62,7 +63,7 @@ def _position(position: Position, result: Result) -> Lane:
     ]
     attacks = [entry for entry in result.audit if entry.target == position.seat]
     seat = next((seat for seat in result.panel.seats if seat.label == position.seat), None)
-    caption = listed([_model(seat), seat.method]) if seat else ""
+    caption = listed([_model(seat), seat.method and tr(seat.method)]) if seat else ""
     end = _ending(position, attacks, result)
     return Lane([position.seat], caption, (start, [_attack(each) for each in attacks], end))
 
