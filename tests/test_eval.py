@@ -129,10 +129,7 @@ def test_a_stopped_study_resumes(tmp_path, ending):
     assert {shed(request) for request in server.requests[before:]} == {2, 3}
 
 
-NOT_RETRIED = pytest.mark.xfail(reason="The engine keeps a failed seat of a degraded run.")
-
-
-@pytest.mark.parametrize("panel", [seats, pytest.param(critic, marks=NOT_RETRIED)])
+@pytest.mark.parametrize("panel", [seats, critic])
 def test_a_bad_key_stops_the_study_until_it_is_mended(tmp_path, panel):
     with Loopback(lambda _: Raw(401, {"error": {"message": "Incorrect API key"}})) as server:
         arguments = [write(tmp_path, [("7",) * 4] * 5), *panel(server)]

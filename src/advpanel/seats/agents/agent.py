@@ -72,6 +72,10 @@ class Agent(ABC):
         """Learn from a launch that was rejected before any request. True asks for another."""
         return False
 
+    def refresh_is_due(self) -> bool:
+        """Whether the next call will spend a refresh token that works only once."""
+        return False
+
     def tidy(self, folder: Path) -> None:  # noqa: B027
         """Rescue anything of the user's from the scratch folder, however the call ended."""
 

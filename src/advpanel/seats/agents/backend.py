@@ -1,8 +1,14 @@
 """One call to an agent CLI, from the prompt to a reply or a failure that can be acted on."""
 
+import asyncio
 import re
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
+from filelock import FileLock, Timeout
+
+from advpanel import paths
 from advpanel.seats import prices
 from advpanel.seats.agents.agent import Agent
 from advpanel.seats.agents.failures import cause_of, exit_failure, presentable
@@ -43,7 +49,8 @@ class AgentBackend:
         if (path := locate(self._spec)) is None:
             return not_found(self._agent)
         try:
-            outcome = obstacle(self._agent) or await self._call(path, prompt)
+            async with self._alone_while_refreshing():
+                outcome = obstacle(self._agent) or await self._call(path, prompt)
         except OSError as error:
             outcome = Failure(cause="launch", detail=f"cannot run {path}: {error}")
         if isinstance(outcome, Reply):
@@ -57,6 +64,20 @@ class AgentBackend:
 
     async def close(self) -> None:
         pass
+
+    @asynccontextmanager
+    async def _alone_while_refreshing(self) -> AsyncIterator[None]:
+        """Two processes that renew one login at once can log the user out."""
+        lock = FileLock(paths.history_folder() / "locks" / self._spec.kind, timeout=0)
+        while not lock.is_locked and self._agent.refresh_is_due():
+            try:
+                lock.acquire()
+            except Timeout:
+                await asyncio.sleep(0.1)
+        try:
+            yield
+        finally:
+            lock.release()
 
     async def _call(self, path: str, prompt: Prompt) -> Reply | Failure:
         agent = self._agent

@@ -1,9 +1,11 @@
 """Codex."""
 
+import base64
 import contextlib
 import json
 import re
 import shutil
+import time
 import tomllib
 from pathlib import Path
 
@@ -50,7 +52,7 @@ _CARRIED = (
     "cli_auth_credentials_store", "forced_login_method", "forced_chatgpt_workspace_id",
 )  # fmt: skip
 _LOGIN = "auth.json"
-_LOGIN_LOCK = "auth.lock"  # shared too, or two processes could spend one refresh token
+_REFRESH_SECONDS = 360  # Codex renews a token in its last five minutes
 _SKILL_DEPTH = 7
 
 
@@ -137,8 +139,7 @@ class Codex(Agent):
         if self._may_use_keyring() or not (self._home / _LOGIN).is_file():
             return False
         with contextlib.suppress(OSError):  # Windows may not allow links
-            for name in (_LOGIN, _LOGIN_LOCK):
-                (home / name).symlink_to(self._home / name)
+            (home / _LOGIN).symlink_to(self._home / _LOGIN)
             return True
         return False
 
@@ -148,11 +149,22 @@ class Codex(Agent):
     def _may_use_keyring(self) -> bool:
         return bool(self._config.get("cli_auth_credentials_store", "file") != "file")
 
+    def refresh_is_due(self) -> bool:
+        token = table(json_object(read_text(self._home / _LOGIN)), "tokens").get("access_token")
+        try:
+            claims = json.loads(base64.urlsafe_b64decode(f"{str(token).split('.')[1]}=="))
+            return not self.key and float(claims["exp"]) < time.time() + _REFRESH_SECONDS
+        except (IndexError, KeyError, TypeError, ValueError):
+            return False
+
     def tidy(self, folder: Path) -> None:
         # A refresh that replaces the link leaves the only valid token here.
         login = _scratch_home(folder) / _LOGIN
-        was_linked = login.with_name(_LOGIN_LOCK).is_symlink()
-        if was_linked and login.is_file() and not login.is_symlink():
+        if (
+            not (self.key or self._has_own_provider())
+            and login.is_file()
+            and not login.is_symlink()
+        ):
             shutil.copyfile(login, self._home / _LOGIN)
 
     def adapt(self, call: Call, output: Output) -> bool:
