@@ -120,8 +120,14 @@ def module_name(path: str) -> str:
     return path.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
 
 
-def find_subject(question: str, context: str, attached: Mapping[str, str]) -> Subject:
+def find_subject(
+    question: str, context: str, attached: Mapping[str, str], *, follows: bool = False
+) -> Subject:
+    """With `follows`, the context holds earlier questions, whose calls are not asked again."""
     asked, given = split_code(question), split_code(context)
+    if follows:
+        needed = not asked.listings or _leans_on(asked, given)
+        given = replace(given, listings=given.listings if needed else [], unanswered=[])
     files = dict(attached)
     listings = given.listings + asked.listings
     path = _program_path(files, listings, asked.prose[:_MOST_PROSE])
@@ -131,13 +137,34 @@ def find_subject(question: str, context: str, attached: Mapping[str, str]) -> Su
     runnable = bool(path or homes) or "python" in prose.lower()
     sound = runnable and asked.whole and (given.whole or not given.listings)
     sound = sound and not (_has_versions(listings) or wording.is_about_another_runtime(prose))
+    defined = syntax.globals_of(filter(syntax.is_definition, _tree(given).body))
+    sound = sound and not defined & homes.keys()  # the attached file may be the later version
     subject = Subject(files, asked.prose, path, program or ast.Module([], []), homes, sound)
     if not runnable or len(asked.prose) > _MOST_PROSE:
         return subject
     try:
-        return _with_question(subject, asked if asked.listings else given)
+        found = _with_question(subject, asked if asked.listings else given)
     except TooTangled:
         return subject
+    # What the context's code prints or ends with is no part of an answer about other code.
+    if asked.listings:
+        borrowed = not found.mentions and syntax.has_output(_tree(given))
+    else:
+        borrowed = follows and bool(listings) and (found.ends_with_asked or not found.mentions)
+    return subject if borrowed else found
+
+
+def _tree(split: Split) -> ast.Module:
+    return parse("\n".join(split.listings)) or ast.Module([], [])
+
+
+def _leans_on(asked: Split, given: Split) -> bool:
+    """Whether the question's own code, or a call in its prose, needs the context's code."""
+    tree = _tree(asked)
+    used = syntax.names(tree) | set(re.findall(r"\b(\w++)[(`.\[]", asked.prose[:_MOST_PROSE]))
+    # A variable may be changed by the question without being started there.
+    own = syntax.globals_of(filter(syntax.is_definition, tree.body))
+    return bool((used - own) & syntax.globals_of(_tree(given).body))
 
 
 def _program_path(files: dict[str, str], listings: list[str], prose: str) -> str | None:

@@ -13,7 +13,7 @@ from advpanel.evidence.subject import find_subject
 from advpanel.language import tr
 from advpanel.protocol import replies
 from advpanel.protocol.calls import Calls
-from advpanel.protocol.preparation import smallest_seat
+from advpanel.protocol.preparation import smallest_seat, without_verdicts
 from advpanel.protocol.request import Request
 from advpanel.protocol.review.place import Intent, Place, find
 from advpanel.protocol.review.proof import ReviewOutcome
@@ -40,7 +40,9 @@ class Desk:
         self._request, self._calls = request, calls
         brief = request.brief
         self._change = request.review.change if request.review else None
-        self.subject = find_subject(brief.question, brief.context, brief.files)
+        follows = request.follows is not None
+        self._context = without_verdicts(brief.context) if follows else brief.context
+        self.subject = find_subject(brief.question, self._context, brief.files, follows=follows)
         self._workbench: Workbench | None = None
 
     async def close(self) -> None:
@@ -69,7 +71,7 @@ class Desk:
     def source_of(self, quote: str) -> str | None:
         """The part of the material, or of the project, that really holds these words."""
         brief = self._request.brief
-        if is_quoted(quote, brief.question) or is_quoted(quote, brief.context):
+        if is_quoted(quote, brief.question) or is_quoted(quote, self._context):
             return "the brief"
         found = self._calls.remember(
             "source", quote, _Text, lambda: _Text(text=self._library.locate(quote))

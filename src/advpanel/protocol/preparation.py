@@ -3,6 +3,7 @@
 import asyncio
 import math
 import os
+import re
 from dataclasses import dataclass, replace
 
 from advpanel.config import Config
@@ -96,6 +97,11 @@ def _check(options: Options) -> None:
         raise UsageError("--require-tier must be 1, 2 or 3.")
     if len(options.recorded) + len(options.critics) > _MOST_OUTSIDERS:
         raise UsageError(f"A panel takes at most {_MOST_OUTSIDERS} recorded answers and critics.")
+
+
+def without_verdicts(context: str) -> str:
+    """A follow-up's context less what models wrote, which must not pass for the user's own."""
+    return re.sub(r"(?m)^\| .*\n?", "", context)
 
 
 def _following(brief: Brief, earlier: Earlier) -> Brief:
