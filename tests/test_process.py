@@ -125,3 +125,21 @@ def test_the_tree_dies_when_its_owner_is_killed(tmp_path):
         assert len(survivors(tmp_path)) == 5
         process.kill()
     wait_until(lambda: not survivors(tmp_path))
+
+
+@pytest.mark.parametrize("turns", range(1, 6))
+def test_a_loop_can_shut_down_during_the_start(tmp_path, turns):
+    sleeper = [sys.executable, "-S", "-c", "import time; time.sleep(600)"]
+    owner = f"""
+import asyncio, psutil
+from advpanel.process import _alive, run_process
+
+async def main():
+    task = asyncio.create_task(run_process({sleeper!r}, cwd=".", env={{}}))
+    for _ in range({turns}):
+        await asyncio.sleep(0)
+
+asyncio.run(main())
+assert not any(map(_alive, psutil.Process().children()))
+"""
+    assert subprocess.run([sys.executable, "-c", owner], cwd=tmp_path, timeout=30).returncode == 0

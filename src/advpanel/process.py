@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 OUTPUT_LIMIT = 16 * 2**20
 _GRACE_SECONDS = 2.0  # for killed processes to vanish, and again for their pipes to drain
 _STDOUT, _STDERR = 1, 2
+_UNKNOWN = -1  # as a leader, it leaves only the marker to go by
 
 
 @dataclass(frozen=True)
@@ -47,16 +48,23 @@ async def run_process(
     marker = f"ADVPANEL_TREE_{os.urandom(8).hex().upper()}"
     started = time.time()
     child = _Child(stdin, output_limit, stop_on)
-    starting = asyncio.create_task(
-        asyncio.get_running_loop().subprocess_exec(
+    loop = asyncio.get_running_loop()
+    starting = loop.create_task(
+        loop.subprocess_exec(
             lambda: child, *argv, cwd=cwd, env={**env, marker: "1"}, start_new_session=True
         )
     )
     try:
         transport, _ = await asyncio.shield(starting)
     except asyncio.CancelledError:  # left to itself, asyncio would kill the first process only
-        with contextlib.suppress(OSError):
+        # A loop that shuts down cancels the start as well, which then waits for ever on pipes
+        # that it never connected. Another cancellation ends that wait.
+        loop.call_later(_GRACE_SECONDS, starting.cancel)
+        try:
             transport, _ = await starting
+        except (OSError, asyncio.CancelledError):
+            _Tree(_UNKNOWN, marker, started).end()
+        else:
             with contextlib.closing(transport):
                 _Tree(transport.get_pid(), marker, started).end()
                 await _within(_GRACE_SECONDS, child.exited)
