@@ -1,10 +1,15 @@
 """The command as a user meets it."""
 
 import json
+import os
+import signal
+import sqlite3
 import subprocess
 import sys
+import time
 
 import pytest
+from fakes import wait_until
 from scripted import answer
 from table import CLAUDE, GPT, table
 
@@ -62,6 +67,49 @@ def test_text_survives_a_locale_that_knows_only_ascii(monkeypatch):
         done = run("ask", "日本語で?", "-m", panel.seat(GPT))
     assert "señal 🔬" in done.stdout
     assert "日本語で?" in panel.requests()[0].text
+
+
+def test_a_reader_that_has_gone_does_not_change_the_exit_code():
+    reader, writer = os.pipe()
+    os.close(reader)
+    with table() as panel:
+        command = [sys.executable, "-m", "advpanel", "ask", "Why?", "-m", panel.seat(GPT)]
+        assert subprocess.run(command, stdout=writer, stderr=writer).returncode == 0
+    os.close(writer)
+
+
+@pytest.mark.parametrize("redirection", ["show last >/dev/full", "ask - <&-"])
+def test_an_unusable_stream_gets_one_line(redirection):
+    with table() as panel:
+        panel.ask()
+    script = f'"$0" -m advpanel {redirection}'
+    done = subprocess.run(["/bin/sh", "-c", script, sys.executable], capture_output=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (2, 1)
+
+
+def test_a_damaged_record_gets_one_line_and_can_be_forgotten(clean_environment):
+    with table() as panel:
+        panel.ask()
+    [path] = clean_environment.rglob("history.sqlite")
+    history = sqlite3.connect(path, isolation_level=None)
+    history.execute("UPDATE steps SET value = substr(value, 1, 30)")
+    history.close()
+    shown = run("show", "last")
+    assert (shown.returncode, "damaged" in shown.stderr) == (3, True)
+    assert run("forget", "last").returncode == 0
+
+
+def test_repeated_interrupts_still_give_the_report(tmp_path):
+    seat = "cmd:/bin/sh -c ': > \"$0\"; exec /bin/sleep 600' " + str(tmp_path / "started")
+    command = [sys.executable, "-m", "advpanel", "ask", "Why?", "-m", seat, "--format", "json"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        wait_until((tmp_path / "started").exists)
+        for _ in range(5):
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.002)
+        report, progress = process.communicate(timeout=60)
+    assert (process.returncode, json.loads(report)["status"]) == (130, "incomplete")
+    assert b"Traceback" not in progress
 
 
 def test_a_seat_cannot_open_a_panel(monkeypatch):

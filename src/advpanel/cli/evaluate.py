@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from advpanel.cli.options import panel_options
+from advpanel.cli.output import emit
+from advpanel.cli.running import interrupt_once
 
 if TYPE_CHECKING:
     from advpanel.events import Event
@@ -65,10 +67,7 @@ def evaluate(
         if log.progress is None:
             raise
         evaluation = log.progress.evaluation(("interrupted", "Interrupted."))
-    if form == "json":
-        click.echo(inert_json(evaluation.model_dump()), nl=False)
-    else:
-        click.echo(render(evaluation))
+    emit(inert_json(evaluation.model_dump()) if form == "json" else f"{render(evaluation)}\n")
     if evaluation.exit_code:
         log.say(f"{evaluation.status_reason} Finished calls are kept: run again to continue.")
     raise SystemExit(evaluation.exit_code)
@@ -79,6 +78,7 @@ class _Log:
 
     def __init__(self) -> None:
         self.progress: Progress | None = None
+        self.seated = False
         self.said: set[str] = set()
 
     def row(self, progress: "Progress") -> None:
@@ -96,6 +96,9 @@ class _Log:
 
         match event:
             case Seated():
+                if not self.seated:
+                    interrupt_once()
+                self.seated = True
                 roles = {
                     "Seats": event.seats,
                     "Critics": event.critics,

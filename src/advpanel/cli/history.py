@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from advpanel.cli.options import report_options
-from advpanel.cli.output import Output, color, width
+from advpanel.cli.output import Output, color, emit, width
 from advpanel.errors import UsageError
 from advpanel.report import Format
 
@@ -24,7 +24,7 @@ def runs(words: tuple[str, ...], limit: int, form: Literal["text", "json"]) -> N
     from advpanel.report import render_runs
 
     found = Journal().summaries(limit, " ".join(words))
-    click.echo(render_runs(found, form, width=width(), color=color()), nl=False)
+    emit(render_runs(found, form, width=width(), color=color()))
 
 
 @click.command()

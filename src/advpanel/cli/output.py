@@ -40,7 +40,7 @@ class Output:
     def write(self, result: "Result") -> None:
         if self.path is None:
             text = render(result, self.form or "text", full=self.full, width=width(), color=color())
-            click.echo(text, nl=False)
+            emit(text)
             return
         text = render(result, self.form or _ENDINGS.get(self.path.suffix, "text"), full=self.full)
         try:
@@ -48,6 +48,16 @@ class Output:
         except OSError as error:
             again = f"`advpanel show {result.id}` has the report"
             raise UsageError(f"Cannot write {self.path}: {error.strerror}. {again}.") from error
+
+
+def emit(text: str) -> None:
+    """A reader that leaves early, as `head` does, must not change the exit code."""
+    try:
+        click.echo(text, nl=False)
+    except BrokenPipeError:
+        pass
+    except OSError as error:
+        raise UsageError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
 def width() -> int:

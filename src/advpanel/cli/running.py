@@ -1,8 +1,10 @@
 """What `ask`, `review` and `resume` have in common."""
 
+import signal
 import sys
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from types import FrameType
 from typing import TYPE_CHECKING, NoReturn
 
 import click
@@ -33,6 +35,7 @@ def sit(
                 def listen(event: "Event") -> None:
                     if isinstance(event, Seated):
                         begun.append(event.run)
+                        interrupt_once()
                     progress(event)
 
                 try:
@@ -46,6 +49,18 @@ def sit(
     result, code = asyncio.run(run())
     output.write(result)
     raise SystemExit(code)
+
+
+def interrupt_once() -> None:
+    """A second Ctrl-C would break into the ending of children and the storing of the run."""
+    cancel = signal.getsignal(signal.SIGINT)
+
+    def first(number: int, frame: FrameType | None) -> None:
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        if callable(cancel):
+            cancel(number, frame)
+
+    signal.signal(signal.SIGINT, first)
 
 
 def show_plan(

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock, Timeout
+from pydantic import ValidationError
 
 from advpanel import paths
 from advpanel.errors import JournalError, UsageError
@@ -203,14 +204,21 @@ class Steps:
         rows = self.journal.execute(
             "SELECT value FROM steps WHERE run = ? AND key = ?", self.run, key
         )
-        return shape.model_validate_json(rows[0][0]) if rows else None
+        return self._read(rows[0][0], shape) if rows else None
 
     def all(self, prefix: str, shape: type[Value]) -> list[Value]:
         rows = self.journal.execute(
             "SELECT value FROM steps WHERE run = ? AND key GLOB ? ORDER BY rowid",
             *(self.run, f"{prefix}*"),
         )
-        return [shape.model_validate_json(value) for (value,) in rows]
+        return [self._read(value, shape) for (value,) in rows]
+
+    def _read(self, value: str, shape: type[Value]) -> Value:
+        try:
+            return shape.model_validate_json(value)
+        except ValidationError as error:
+            remedy = f"`advpanel forget {self.run}` deletes it"
+            raise JournalError(f"The record of run {self.run} is damaged. {remedy}.") from error
 
     def set_aside(self, prefix: str) -> None:
         """Keep these steps on record, under keys that the run will not look for again."""
