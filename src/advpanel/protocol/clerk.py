@@ -87,6 +87,8 @@ class Clerk:
                 )
         if reply.same_conclusion is not None and label not in self.ledger.no_attempt:
             marked = frozenset(map(grounds.label_in, reply.same_conclusion))
+            if replies.EVERY_ANSWER in marked:
+                marked = frozenset(answer.label for answer in shown)
             self.ledger.same_conclusion[label] = marked
 
     def enter_late(self, label: str, findings: Sequence[replies.Finding], tried: Tried) -> None:
@@ -110,7 +112,8 @@ class Clerk:
     ) -> None:
         blind = self.ledger.answers[label]
         reverses = grounds.reverses(reply, blind, self.ledger)
-        if reverses and not grounds.is_grounded(reply, attacks, shown, self.ledger):
+        grounded = grounds.is_grounded(reply, attacks, shown, self.ledger)
+        if reverses and not grounded:
             self.ledger.finals[label] = Final(blind.position, blind.answer, "sycophantic")
             detail = tr(
                 "It changed sides without citing an attack or check; its blind answer counts."
@@ -122,14 +125,13 @@ class Clerk:
             for attack in grounds.answered(response, attacks) if response.reason else ():
                 reason = self._anonymous(label, response.reason)
                 self.ledger.responses[attack.id] = Response(response.stance, reason, check)
-        conceded = any(response.stance == "concede" for response in reply.responses)
         # With nothing conceded, there are no grounds for a new position.
-        position = reply.position if reply.position and conceded else blind.position
+        position = reply.position if reply.position and grounded else blind.position
         self.ledger.finals[label] = Final(
             position=self._anonymous(label, position),
             answer=reply.answer if reverses else blind.answer,
             change="conceded" if reverses else "kept",
-            adopts=grounds.label_in(reply.adopts) if reverses else None,
+            adopts=grounds.adopted(reply, blind, self.ledger) if reverses else None,
             uncertainties=tuple(filter(None, reply.uncertainties)),
             falsifier=self._falsifier(label, reply.falsifier, position),
         )

@@ -108,11 +108,11 @@ def _on_the_conclusion(count: Tally, ledger: Ledger) -> list[result.Conflict]:
     would_resolve = None
     if count.rivals:
         state: result.ConflictState = "unruled" if count.decision == "unruled" else "unresolved"
-        said = " ".join(
+        views = dict.fromkeys(
             tr("A judge's view ({decision}): {reason}", decision=r.decision, reason=r.reason)
             for r in rulings
         )
-        ruling = said or tr("No facilitator ruled on it.")
+        ruling = " ".join(views) or tr("No facilitator ruled on it.")
         falsifiers = (f for camp in count.rivals for f in falsifiers_of(camp, ledger))
         would_resolve = next((r.would_resolve for r in rulings if r.would_resolve), None)
         would_resolve = would_resolve or next(falsifiers, None)

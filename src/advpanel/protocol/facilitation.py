@@ -36,6 +36,10 @@ def facilitation(count: Tally, ledger: Ledger, question: str) -> Facilitation:
         own.extend([] if keep else [statement.text])
         return keep and bool(statement.text)
 
+    def sharing(statement: replies.Statement) -> list[str]:
+        found = [s for s, answer in ledger.answers.items() if rests_on(statement.text, answer.text)]
+        return [item for item in cited(statement) or found if item in ledger.answers]
+
     # Only the side that the tally puts first can give the conclusion.
     leading = {s for camp in count.camps if camp.state == "same" for s in camp.seats}
     leading |= set(count.leader.seats)
@@ -53,7 +57,7 @@ def facilitation(count: Tally, ledger: Ledger, question: str) -> Facilitation:
             argument=statement.argument if rests(statement.argument, seats) else "",
         )
         for statement in first.agreements
-        for seats in [[item for item in cited(statement) if item in ledger.answers]]
+        for seats in [sharing(statement)]
         if kept(statement, allowed=len(seats) > 1)
     ]
     would_change = [statement.text for statement in first.would_change if kept(statement)]

@@ -7,7 +7,10 @@ from advpanel.evidence.quotes import is_quoted, normalise
 from advpanel.protocol import replies
 from advpanel.protocol.answers import is_value, same_answer
 from advpanel.protocol.ledger import Answer, Attack, Finding, Ledger
-from advpanel.protocol.substance import is_specific, terms
+from advpanel.protocol.substance import is_specific, rests_on, terms
+
+# Fewer words than this could be a paraphrase of anything.
+_FEWEST_TERMS = 3
 
 
 def targets(attack: replies.Attack, answers: Sequence[Answer]) -> list[Answer]:
@@ -53,18 +56,31 @@ def is_central(quote: str, answer: Answer) -> bool:
 def answered(response: replies.Response, attacks: Sequence[Attack]) -> list[Attack]:
     """The attacks that a response names, by id, by the id of their check, or by their words."""
     ids = _ids(response.attack)
-    return [a for a in attacks if ids & {a.id, a.finding, a.check and a.check.id}] or [
-        a
-        for a in attacks
-        if terms(response.attack) and is_quoted(response.attack, f"{a.quote}\n{a.reason}")
-    ]
+    if named := [a for a in attacks if ids & {a.id, a.finding, a.check and a.check.id}]:
+        return named
+    words = response.attack
+    if quoted := [a for a in attacks if is_quoted(words, f"{a.quote}\n{a.reason}")]:
+        return quoted if terms(words) else []
+    retold = [a for a in attacks if _retells(words, f"{a.kind}\n{a.quote}\n{a.reason}")]
+    return retold if len(retold) == 1 else []
+
+
+def adopted(final: replies.Final, blind: Answer, ledger: Ledger) -> str:
+    """The answer that a seat says it now takes or, where it does not say, the one it retells."""
+    if "adopts" in final.model_fields_set or rests_on(final.position, blind.text):
+        return label_in(final.adopts)
+    retold = (a.label for a in ledger.answers.values() if _retells(final.position, a.text))
+    return next(retold, "")
+
+
+def _retells(words: str, source: str) -> bool:
+    return len(terms(words) & terms(source)) >= _FEWEST_TERMS and rests_on(words, source)
 
 
 def reverses(final: replies.Final, blind: Answer, ledger: Ledger) -> bool:
-    adopted = label_in(final.adopts)
     if final.answer is None or blind.answer is None:
         allies = {blind.label, *ledger.same_conclusion.get(blind.label, ())}
-        return adopted in ledger.answers and adopted not in allies
+        return adopted(final, blind, ledger) in ledger.answers.keys() - allies
     if same_answer(final.answer, blind.answer):
         return False
     others = [a.answer for a in ledger.on_the_table.values() if a is not blind and a.answer]

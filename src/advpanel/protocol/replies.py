@@ -24,6 +24,21 @@ _SEVERITIES: dict[Severity, tuple[str, ...]] = {
     "low": ("low", "minor", "nit", "info", "trivial", "style"),
 }
 
+EVERY_ANSWER = "*"
+
+_RULING_KEYS = {
+    "id": ("id", "item", "item_id", "conflict", "attack"),
+    "decision": ("decision", "winner", "ruling", "verdict", "outcome"),
+    "reason": ("reason", "rationale", "reasoning", "explanation", "why"),
+    "would_resolve": ("would_resolve",),
+}
+_ITEM = re.compile(r"\b[KX]\d+\b", re.IGNORECASE)
+_DECISION = re.compile(
+    r"(?:(?P<verb>accept|reject)(?:ed)?|(?:in favou?r of )?(?:answer )?"
+    r"(?P<word>[a-z]|same|unresolved)(?: is (?:right|correct))?)(?:[.,:;]\s|\.?$)",
+    re.IGNORECASE,
+)
+
 
 def _text(value: Any) -> str:
     if isinstance(value, list):
@@ -65,6 +80,41 @@ def _objects(key: str) -> BeforeValidator:
             item if isinstance(item, dict | Record) else {key: item} for item in _listed(value)
         ]
     )
+
+
+def _marks(value: Any) -> Any:
+    if isinstance(value, dict):
+        return [label for label, same in value.items() if same is True]
+    return [EVERY_ANSWER] * value if isinstance(value, bool) else value
+
+
+def _rulings(value: Any) -> list[Any]:
+    """A list of rulings, or a mapping from each item's id to its ruling."""
+    if isinstance(value, dict) and all(map(_ITEM.search, value)):
+        value = [
+            {"id": item, **(said if isinstance(said, dict) else {"decision": said})}
+            for item, said in value.items()
+        ]
+    return [each if isinstance(each, Ruling) else _ruling(each) for each in _listed(value)]
+
+
+def _ruling(value: Any) -> dict[str, str]:
+    """A decision that is not plainly one of ours is kept as words, and decides nothing."""
+    if not isinstance(value, dict):
+        item, _, said = _text(value).partition(":")
+        value = {"id": item, "decision": said}
+    ruling = {
+        key: next((_text(value[name]) for name in names if value.get(name)), "")
+        for key, names in _RULING_KEYS.items()
+    }
+    if item_id := _ITEM.search(ruling["id"]):
+        ruling["id"] = item_id[0]
+    if plain := _DECISION.match(ruling["decision"]):
+        ruling["reason"] = ruling["reason"] or ruling["decision"][plain.end() :].strip()
+        ruling["decision"] = f"{plain['verb']}ed" if plain["verb"] else plain["word"]
+    elif " " in ruling["decision"] and not ruling["reason"]:
+        ruling["decision"], ruling["reason"] = "unresolved", ruling["decision"]
+    return ruling
 
 
 def _check(value: Any) -> Any:
@@ -198,7 +248,7 @@ class Defence(Final):
 
 class Critique(Record):
     attacks: Annotated[list[Attack], _objects("reason")]
-    same_conclusion: Texts | None = None
+    same_conclusion: Annotated[Texts | None, BeforeValidator(_marks)] = None
     findings: Annotated[list[Finding], _objects("problem")] = []  # what every review missed
 
 
@@ -229,6 +279,6 @@ Statements = Annotated[list[Statement], _objects("text")]
 class Synthesis(Record):
     conclusion: Statements
     agreements: Statements = []
-    rulings: Annotated[list[Ruling], _objects("reason")] = []
+    rulings: Annotated[list[Ruling], BeforeValidator(_rulings)] = []
     would_change: Statements = []
     facilitator_view: Texts = []
