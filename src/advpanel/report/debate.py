@@ -1,6 +1,7 @@
 """The sections on what the seats claimed, attacked and checked."""
 
 from collections import Counter
+from dataclasses import replace
 
 from advpanel.language import tr
 from advpanel.report.blocks import Block, Code, Item, Tone, optional, repeats
@@ -64,17 +65,33 @@ def _check(check: Check, full: bool) -> Item:
     return Item(label, check.why, blocks)
 
 
+def in_dispute(result: Result) -> bool:
+    """Whether the leading answer is shown as one side of a conflict that stands."""
+    return result.confidence.level == "unresolved" and any(
+        _leads(conflict.sides[0], conflict, result) for conflict in result.conflicts
+    )
+
+
+def _leads(side: Side, conflict: Conflict, result: Result) -> bool:
+    stands = conflict.state in ("unresolved", "unruled")
+    return stands and side.claim == (result.answer or result.conclusion)
+
+
 def conflicts(result: Result, full: bool) -> Item:
     items = []
     for conflict in result.conflicts:
         blocks = []
         for side in conflict.sides:
             opinions = [each for each in result.minority if _is_side(each, side, conflict)]
-            blocks.append(_side(side, conflict, opinions, full))
+            item = _side(side, conflict, opinions, full)
+            if not full and in_dispute(result) and _leads(side, conflict, result):
+                item = replace(item, blocks=optional("", result.conclusion, unless=[side.claim]))
+            blocks.append(item)
         blocks += optional(say("conflict.would_resolve"), conflict.would_resolve)
         tone: Tone = "plain" if conflict.state in ("settled", "ruled") else "warning"
         label = aside(say(f"conflict.{conflict.state}"), conflict.id if full else None)
-        items.append(Item(label, conflict.ruling, blocks, tone))
+        if (item := Item(label, conflict.ruling, blocks, tone)) not in items:
+            items.append(item)
     return Item(say("conflicts"), blocks=items)
 
 
@@ -87,7 +104,8 @@ def _side(side: Side, conflict: Conflict, opinions: list[Minority], full: bool) 
         for opinion in opinions:
             blocks += optional("", opinion.answer, unless=[side.claim, opinion.position])
             blocks += optional("", opinion.position, unless=[side.claim])
-            blocks += optional(say("why"), opinion.reason, unless=[conflict.ruling])
+            if full or opinion.state != "unresolved":
+                blocks += optional(say("why"), opinion.reason, unless=[conflict.ruling])
     label = aside(standing, listed(side.seats), evidence(side.evidence, *side.checks))
     return Item(label, side.claim, blocks, TONES[side.state])
 
@@ -156,7 +174,7 @@ def _claim(claim: Claim) -> Item:
 
 
 def audit(result: Result, full: bool) -> Item:
-    """Abridged, it counts every attack and shows those that stand."""
+    """Abridged, it counts every attack, and shows those that stand and are not told elsewhere."""
     counts = Counter(entry.state for entry in result.audit)
     summary = listed(
         say("audit.count", count=count, state=say(f"attack.{state}"))
@@ -167,16 +185,25 @@ def audit(result: Result, full: bool) -> Item:
     dissenters = {seat for opinion in result.minority for seat in opinion.seats}
     if result.challenge and result.challenge.state == "refuted":
         dissenters.add(result.challenge.label)
-    items = [
-        _attack(entry, full)
-        for entry in result.audit
-        if full
-        or (
-            entry.state in standing
-            and (entry.state != "accepted" or entry.target not in dissenters)
-        )
-    ]
-    return Item(say("audit"), summary, items)
+    if full:
+        return Item(say("audit"), summary, [_attack(entry, full) for entry in result.audit])
+    shown: dict[tuple[str, str], Item] = {}
+    for entry in result.audit:
+        told = entry.target in dissenters if entry.state == "accepted" else _is_told(entry, result)
+        if entry.state in standing and not told:
+            shown.setdefault((entry.state, entry.reason), _attack(entry, full))
+    return Item(say("audit"), summary, list(shown.values()))
+
+
+def _is_told(entry: AuditEntry, result: Result) -> bool:
+    """Whether an attack is a conflict of its own, or passes between the sides of the dispute."""
+    for conflict in result.conflicts:
+        sides = {seat: side for side in conflict.sides for seat in side.seats}
+        one, other = sides.get(entry.critic), sides.get(entry.target or "")
+        across = one and other and one is not other and _leads(conflict.sides[0], conflict, result)
+        if across or conflict.id == entry.id:
+            return True
+    return False
 
 
 def _attack(entry: AuditEntry, full: bool) -> Item:

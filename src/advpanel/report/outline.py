@@ -8,6 +8,7 @@ from advpanel.result import Result
 
 # How many falsifiers the abridged report keeps.
 BRIEF_CHANGES = 2
+LEAD_CHARACTERS = 2000
 
 TONES: dict[str, Tone] = {
     "high": "good",
@@ -18,7 +19,12 @@ TONES: dict[str, Tone] = {
 
 
 def outline(result: Result, *, full: bool) -> Outline:
-    lead = [_answer(result), _confidence(result), panel.seats(result, full), *_challenge(result)]
+    lead = [
+        _answer(result, full),
+        _confidence(result),
+        panel.seats(result, full),
+        *_challenge(result),
+    ]
     checks, conflicts = debate.checks(result, full), debate.conflicts(result, full)
     findings = [checks, conflicts, debate.agreements(result, full), debate.minority(result)]
     findings.append(_would_change(result, full))
@@ -28,19 +34,24 @@ def outline(result: Result, *, full: bool) -> Outline:
         lead.append(_question(result.question))
         record.append(panel.usage_by_seat(result))
     else:
-        # The lead and the warnings stay whole: a remedy tends to come last in its sentence.
+        # A remedy tends to come last in its sentence, so the lead and warnings get more room.
+        lead, warnings = ([abridge(s, LEAD_CHARACTERS) for s in part] for part in (lead, warnings))
         findings, record = [abridge(s) for s in findings], [abridge(s) for s in record]
     sections = [s for s in (*lead, *findings, *warnings, *record) if s.text or s.blocks]
     return Outline(frame.alert(result), sections, frame.footer(result, full))
 
 
-def _answer(result: Result) -> Item:
+def _answer(result: Result, full: bool) -> Item:
     answer = result.answer or ""
     conclusion = optional("", result.conclusion, unless=[answer, result.status_reason])
     if result.status not in ("complete", "degraded"):
         return Item(say(f"answer.{result.status}"), answer, conclusion)
     if result.confidence.level == "unresolved":
         leading = optional(say("answer.leading"), answer)
+        if debate.in_dispute(result) and not full:
+            conclusion = []  # each side has its say under the conflict, and neither has it twice
+        elif debate.in_dispute(result) and not answer:
+            leading, conclusion = optional(say("answer.leading"), result.conclusion), []
         return Item(say("answer.unresolved"), say("answer.disputed"), leading + conclusion)
     return Item(say("answer"), answer, conclusion)
 
@@ -80,6 +91,8 @@ def _question(question: str) -> Item:
 def _would_change(result: Result, full: bool) -> Item:
     said = {conflict.would_resolve for conflict in result.conflicts}
     changes = [text for text in dict.fromkeys(result.confidence.would_change) if text not in said]
+    if not full and any(said) and debate.in_dispute(result):
+        changes = []
     if not full and len(changes) > BRIEF_CHANGES + 1:
         changes[BRIEF_CHANGES:] = [say("more", count=len(changes) - BRIEF_CHANGES)]
     return frame.statements("would_change", changes)

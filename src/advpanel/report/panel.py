@@ -15,15 +15,22 @@ def seats(result: Result, full: bool) -> Item:
     items = []
     noted: dict[str, list[str]] = {}
     first_of: dict[str, Seat] = {}
+    judges: dict[str, str] = {}  # facilitators whose model has a seat, and that seat
     for seat in sorted(result.panel.seats, key=lambda seat: seat.label):
         if full or seat.state != "unused" or seat.error:
             model = _model(seat)
             first = first_of.setdefault(model, seat)
-            items.append(
-                _seat(seat, model if first is seat else say("seat.same", seat=first.label))
-            )
+            if first is seat:
+                items.append(_seat(seat, model))
+            elif not full and (seat.role, seat.state, seat.replaces) == ("facilitator", "ok", None):
+                judges[seat.label] = first.label
+            else:
+                items.append(_seat(seat, say("seat.same", seat=first.label)))
         for note in dict.fromkeys(seat.notes):
             noted.setdefault(note, []).append(seat.label)
+    if judges:
+        same = say("seat.same", seat=listed(judges.values()))
+        items.append(Item(aside(listed(judges), say("role.facilitator")), same))
     items += [Item(say("seat.note", seats=listed(labels)), note) for note, labels in noted.items()]
     return Item(say("panel"), summary, items)
 
