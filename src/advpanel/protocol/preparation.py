@@ -101,7 +101,7 @@ def _check(options: Options) -> None:
 
 def without_verdicts(context: str) -> str:
     """A follow-up's context less what models wrote, which must not pass for the user's own."""
-    return re.sub(r"(?m)^\| .*\n?", "", context)
+    return re.sub(r"(?m)^\[panel\] .*\n?", "", context)
 
 
 def _following(brief: Brief, earlier: Earlier) -> Brief:
