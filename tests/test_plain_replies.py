@@ -3,8 +3,8 @@
 import json
 
 import pytest
-from scripted import answer, attack_ids, critique, shown_answers, synthesis
-from table import CLAUDE, GPT, flags, table
+from scripted import answer, attack_ids, critique, python, shown_answers, synthesis
+from table import CLAUDE, GEMINI, GPT, flags, table
 
 import advpanel
 
@@ -98,3 +98,10 @@ def test_a_huge_position_is_shortened_unless_the_report_is_full():
         result = panel.ask()
     assert len(advpanel.render(result, "text")) < 4000
     assert str(1999**3) in advpanel.render(result, "text", full=True)
+
+
+@pytest.mark.parametrize(("times", "level"), [(7, "high"), (8, "medium")])
+def test_a_seats_own_program_against_a_unanimous_answer_keeps_it_from_high(times, level):
+    check = python(f"print(sum(6 for _ in range({times})))", str(6 * times))
+    with table(critique={GPT: lambda text: critique(text, "refuted", check=check)}) as panel:
+        assert panel.ask(GPT, CLAUDE, GEMINI).confidence.level == level

@@ -43,8 +43,7 @@ def _level(count: Tally, ledger: Ledger, *, calibrated: bool) -> tuple[Level, st
         "Models of {count} families agreed blind", count=tr(_NUMBERS.get(kinds, str(kinds)))
     )
     unanimous = len(support) == len(ledger.answers)
-    attacked = any(entry.target in leader.blind for entry in count.audit)
-    if calibrated and unanimous and attacked and kinds >= (2 if program else 3):
+    if calibrated and unanimous and _survived(count, ledger) and kinds >= (2 if program else 3):
         agreed += tr(", check {check} agrees", check=program.id) if program else ""
         return "high", tr("{agreed}, and the answer survived attack.", agreed=agreed)
     if kinds >= 2:
@@ -58,6 +57,20 @@ def _level(count: Tally, ledger: Ledger, *, calibrated: bool) -> tuple[Level, st
     if len(leader.blind) > 1:
         return "low", tr("A seat that agreed made no real attempt to attack, so it adds nothing.")
     return "low", tr("No two seats agreed blind, and no check confirms it.")
+
+
+def _survived(count: Tally, ledger: Ledger) -> bool:
+    """It was attacked, and no voting seat's own program still stands against it."""
+    attacks = [entry for entry in count.audit if entry.target in count.leader.blind]
+    agreeing = {check.id for check in count.leader.programs}
+    others = {check.id for check in ledger.checks if check.outcome.opinion} - agreeing
+    return bool(attacks) and not any(
+        entry.critic in ledger.answers
+        and entry.claimed == "refuted"
+        and entry.state in ("contested", "unanswered")
+        and entry.check in others
+        for entry in attacks
+    )
 
 
 def _weakness(count: Tally, ledger: Ledger) -> str | None:
