@@ -28,7 +28,6 @@ _METHODS = {
     "counter-evidence": "Rule out the answer that has the most against it.",
     "base rates": "Go by how such cases usually turn out.",
 }
-_MOST_ARGUMENTS = 2
 _VARIED = 0.7
 
 _Tried = tuple[replies.Check, Outcome]
@@ -78,7 +77,9 @@ class SmallSteps:
         if tried and short:
             return replies.Critique(attacks=[_by_check(answer, *tried) for answer in short])
         distinct = {answer.answer or answer.position: answer for answer in answers}
-        chosen = list(distinct.values())[:_MOST_ARGUMENTS]
+        # Its arguments decide nothing, so it makes one, and one against an outside answer.
+        first, *rest = distinct.values()
+        chosen = [first, *(answer for answer in rest if answer is self.speaker.ledger.challenge)]
         return replies.Critique(attacks=[await self._argue(answer) for answer in chosen])
 
     async def respond(
@@ -130,7 +131,9 @@ class SmallSteps:
     async def _check(self) -> _Tried | None:
         if not self.request.checks or await self._kind() not in ("code", "number"):
             return None
-        for repairing in (False, True):
+        # A critic's own program is only an opinion, and is not worth a second wait.
+        once = self.kind == "number" and self.speaker.round != "answer"
+        for repairing in (False,) if once else (False, True):
             try:
                 check = await self._write_check(repairing=repairing)
             except SeatLost:
