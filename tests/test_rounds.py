@@ -50,6 +50,7 @@ def test_agreement_across_families_takes_two_rounds():
         ((GPT, CLAUDE, GEMINI), {}, "high"),
         ((GPT, CLAUDE), {"check": python("print(sum(7 for _ in range(6)))", "42")}, "high"),
         ((GPT, CLAUDE), {"check": python("print(42)", "42")}, "medium"),
+        ((GPT, CLAUDE), {"check": python("print(40 + 2)", "42")}, "medium"),
         ((GPT, CLAUDE, GEMINI), {"source": "https://example.org/paper"}, "medium"),
         ((GPT, "gpt-4o-mini"), {}, "low"),
         ((GPT, "gpt-4o-mini"), {"check": python("print(sum(7 for _ in range(6)))")}, "medium"),

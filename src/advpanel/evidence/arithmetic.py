@@ -64,3 +64,9 @@ def _is(calculation: ast.expr, text: str) -> bool:
         case ast.Module([ast.Expr(written)]):
             return syntax.same(written, calculation)
     return False
+
+
+def ignores_numbers_of(calculation: ast.expr, question: str) -> bool:
+    """`40 + 2` is only a way to write 42, unless the question supplied one of those numbers."""
+    given = set(re.findall(r"[0-9]+", re.sub(r"(?<=\d),(?=\d{3})", "", question)))
+    return bool(given) and not given & set(re.findall(r"\d+", ast.unparse(calculation)))

@@ -122,6 +122,8 @@ async def _on_its_own(check: Proposal, script: _Script, runs: Runs) -> Outcome:
     calculation = arithmetic.calculation_in(tree)
     if calculation and arithmetic.statements_of(calculation, check.about):
         return await _recalculated(check, seen, calculation, runs)
+    if calculation and arithmetic.ignores_numbers_of(calculation, runs.subject.prose):
+        return _outcome(check, seen, "inconclusive", tr(_CONSTANT))
     reads = flow.shows(
         tree, lambda node: syntax.called(node) in ("open", "read_text", "read_bytes")
     )
