@@ -92,15 +92,7 @@ def _by_evidence(attack: Attack, ledger: Ledger) -> _Finding | None:
     gives_result = check is not None and check.outcome.result is not None
     if ledger.truth and target.answer is not None and (attack.central or gives_result):
         state: AttackState = "rejected" if ledger.truth.matches(target.answer) else "accepted"
-        return (
-            state,
-            "direct",
-            tr(
-                "Check {check} gave {result}.",
-                check=ledger.results[0][1].id,
-                result=ledger.truth.text,
-            ),
-        )
+        return state, "direct", ledger.how_settled
     if check and check.outcome.confirms is not None:
         state = "rejected" if check.outcome.confirms else "accepted"
         return (

@@ -64,15 +64,7 @@ def _fate(
         state: result.ChallengeState = (
             "upheld" if ledger.truth.matches(outside.answer) else "refuted"
         )
-        return (
-            state,
-            "direct",
-            tr(
-                "Check {check} gave {result}.",
-                check=ledger.results[0][1].id,
-                result=ledger.truth.text,
-            ),
-        )
+        return state, "direct", ledger.how_settled
     against = [entry for entry in count.audit if entry.target == outside.label]
     central = {attack.id for attack in ledger.attacks if attack.central}
     for entry in against:

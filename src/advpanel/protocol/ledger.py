@@ -5,6 +5,7 @@ from typing import Literal
 
 from advpanel.evidence.checks import Outcome, Proposal
 from advpanel.evidence.result import DirectResult
+from advpanel.language import tr
 from advpanel.protocol import replies
 from advpanel.protocol.review.place import Intent, Place
 from advpanel.result import Exchange, Flag, Severity
@@ -195,3 +196,8 @@ class Ledger:
         """The answer that a direct check gave, where no counter-check stands."""
         results = self.results
         return results[0][0] if len(results) == 1 else None
+
+    @property
+    def how_settled(self) -> str:
+        result, check = self.results[0]
+        return tr("Check {check} gave {result}.", check=check.id, result=result.text)

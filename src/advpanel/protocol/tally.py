@@ -116,7 +116,6 @@ def _after_concessions(camps: list[Camp], ledger: Ledger) -> list[Camp]:
 
 def _apply_evidence(camps: list[Camp], entries: list[AuditEntry], ledger: Ledger) -> None:
     if truth := ledger.truth:
-        check = ledger.results[0][1]
         if not any(_is_true(camp.answer, ledger) for camp in camps):
             camps.append(Camp(truth.text, truth.text))
         for camp in camps:
@@ -125,10 +124,7 @@ def _apply_evidence(camps: list[Camp], entries: list[AuditEntry], ledger: Ledger
             elif camp.answer is None:
                 camp.state, camp.why = "uncompared", tr("It gave no short answer to compare.")
             else:
-                camp.state, camp.why = (
-                    "refuted",
-                    tr("Check {check} gave {result}.", check=check.id, result=truth.text),
-                )
+                camp.state, camp.why = "refuted", ledger.how_settled
         return
     central = {attack.id for attack in ledger.attacks if attack.central}
     for camp in camps:

@@ -28,10 +28,6 @@ def review_verdict(ledgers: Sequence[Ledger], request: Request, sitting: Sitting
     skipped = [*review.change.skipped, *_unreviewed(parts, ledgers, review)]
     status, reason = _status(parts, skipped)
     is_whole = status in ("complete", "degraded")
-    tiers = [part.panel.tier for part in parts if part.panel.tier]
-    seats = sorted(_all(parts, "panel.seats"), key=lambda seat: _SEAT_STATES.index(seat.state))
-    worst = {seat.label: seat for seat in seats}
-    order = dict.fromkeys(seat.label for seat in _all(parts, "panel.seats"))
     unreviewed = {each.path for each in skipped}
     found = {finding.file for finding in findings}
     summary = result.Review(
@@ -53,9 +49,7 @@ def review_verdict(ledgers: Sequence[Ledger], request: Request, sitting: Sitting
             "confidence": result.Confidence(
                 level=None, basis=tr("Each finding has its own state."), calibrated=False
             ),
-            "panel": result.Panel(
-                tier=max(tiers, default=None), seats=tuple(worst[label] for label in order)
-            ),
+            "panel": _panel(parts),
             "positions": tuple(
                 position(answer, audit(ledger), ledger)
                 for ledger in ledgers
@@ -75,6 +69,15 @@ def review_verdict(ledgers: Sequence[Ledger], request: Request, sitting: Sitting
             "findings": tuple(findings),
         }
     )
+
+
+def _panel(parts: Sequence[Result]) -> result.Panel:
+    """The weakest tier of any part, and each seat in its worst state."""
+    tiers = [part.panel.tier for part in parts if part.panel.tier]
+    seats = sorted(_all(parts, "panel.seats"), key=lambda seat: _SEAT_STATES.index(seat.state))
+    worst = {seat.label: seat for seat in seats}
+    order = dict.fromkeys(seat.label for seat in _all(parts, "panel.seats"))
+    return result.Panel(tier=max(tiers, default=None), seats=tuple(worst[label] for label in order))
 
 
 def _all(parts: Sequence[Result], field: str) -> tuple[Any, ...]:
