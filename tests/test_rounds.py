@@ -18,7 +18,8 @@ from scripted import (
 )  # fmt: skip
 from table import CLAUDE, GEMINI, GPT, JUDGE, flags, label_of, table
 
-from advpanel import Recorded, render
+import advpanel
+from advpanel import Options, Recorded, render
 
 CODE = "What does f([1, 2, 3, 4]) return?\n\n```python\ndef f(xs):\n    return sum(xs[::2])\n```"
 RUN_IT = python("print(f([1, 2, 3, 4]))", "4")
@@ -423,3 +424,11 @@ def test_each_attack_is_shown_only_to_its_target():
         [request] = panel.requests("final", model)
         own = [entry.id for entry in result.audit if entry.target == label_of(result, model)]
         assert attack_ids(request.last) == own
+
+
+def test_a_dead_heat_of_recorded_answers_does_not_follow_their_order():
+    recorded = [Recorded(GPT, "41"), Recorded(CLAUDE, "42"), Recorded(GEMINI, "I gave up on it.")]
+    leaders = {
+        advpanel.ask_sync("6 times 7?", Options(recorded=recorded)).answer for _ in range(30)
+    }
+    assert leaders == {"41", "42"}

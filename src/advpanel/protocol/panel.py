@@ -198,6 +198,8 @@ class Panel:
                 seat.state, self.ledger.answers[label] = "ok", Answer(label, position, answer)
             else:
                 seat.state, seat.error = "failed", tr("The recorded reply is empty.")
+        # A dead heat goes to the earlier answer. These have no rank, so their letters draw lots.
+        self.ledger.answers = dict(sorted(self.ledger.answers.items()))
         if self.request.challenge:
             self.ledger.challenge = Answer(
                 next(self._labels), *read_outside(self.request.challenge)

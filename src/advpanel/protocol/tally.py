@@ -57,6 +57,7 @@ def tally(ledger: Ledger) -> Tally:
         key=lambda camp: (
             camp.state != "standing",
             -weight(camp.seats, ledger),
+            camp.answer is None,
             -len({check.author for check in camp.programs} - set(camp.seats)),
             not _follows_from_its_reasons(camp),
         )
