@@ -1,11 +1,10 @@
 """A sitting panel: who holds which seat, and how seats work side by side."""
 
-import asyncio
 import random
-from collections.abc import Awaitable, Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from string import ascii_uppercase
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeVar
 
 from advpanel.events import Listener, Round
 from advpanel.evidence.checks import Outcome, Proposal
@@ -24,6 +23,7 @@ from advpanel.protocol.speaker import SeatLost, Speaker
 from advpanel.protocol.voice import Conversation, Voice
 from advpanel.seats.base import SeatSpec
 from advpanel.seats.families import intended, same_model
+from advpanel.tasks import together
 
 METHODS = (
     translatable("first principles"),
@@ -32,20 +32,9 @@ METHODS = (
     translatable("base rates"),
 )
 
-Done = TypeVar("Done")
 Sitter = TypeVar("Sitter", bound=Voice)
 # A seat's turn ends with something to enter in the ledger.
 Entry = Callable[[], None]
-
-
-async def together(jobs: Sequence[Coroutine[Any, Any, Done]]) -> list[Done]:
-    """Run jobs at once. If one fails, the rest are ended before its error goes on."""
-    try:
-        async with asyncio.TaskGroup() as group:
-            tasks = [group.create_task(job) for job in jobs]
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
-    return [task.result() for task in tasks]
 
 
 class Panel:

@@ -8,12 +8,13 @@ from advpanel.language import language_of, speaking
 from advpanel.protocol.budget import Stopped
 from advpanel.protocol.calls import Calls
 from advpanel.protocol.desk import Desk
-from advpanel.protocol.panel import Panel, together
+from advpanel.protocol.panel import Panel
 from advpanel.protocol.request import Request
 from advpanel.protocol.review.verdict import review_verdict
 from advpanel.protocol.rounds import deliberate
 from advpanel.protocol.verdict import Sitting, verdict
 from advpanel.result import Result
+from advpanel.tasks import together
 
 
 async def sit(

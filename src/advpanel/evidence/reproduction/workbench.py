@@ -18,6 +18,7 @@ from advpanel.material.change import Change
 from advpanel.material.secrets import MASK, mask
 from advpanel.record import Record
 from advpanel.result import Evidence
+from advpanel.tasks import together
 
 _MOST_OUTPUT = 2000
 _LONGEST_CHECK = 30_000  # a check is one argument of a command
@@ -91,7 +92,7 @@ class Workbench:
 
 
 class _Trial:
-    """The runs of one check, each made only once those before it leave something to learn."""
+    """The runs of one check: two at once, and then only those that leave something to learn."""
 
     def __init__(
         self, runner: Runner, change: Change, check: Proposal, path: str, reading: Reading
@@ -101,8 +102,8 @@ class _Trial:
         self._base: Version = {file.path: encode(file.base_text) for file in files}
 
     async def judge(self) -> Reproduced:
-        first = await self._run({})
-        if doubt := self._doubt(first) or await self._not_repeated(first):
+        first, again = await together([self._run({}), self._run({})])
+        if doubt := self._doubt(first) or self._not_repeated(first, again):
             return self._result(first, None, doubt)
         if doubt := await self._not_executed(first):
             return self._result(first, None, doubt)
@@ -146,8 +147,7 @@ class _Trial:
             return tr("It loaded {path}, and tested nothing in it.", path=self._path)
         return None
 
-    async def _not_repeated(self, first: Run) -> str | None:
-        again = await self._run({})
+    def _not_repeated(self, first: Run, again: Run) -> str | None:
         errors = [run.trace.error and run.trace.error.kinds for run in (first, again)]
         agrees = again.exit_code == first.exit_code and errors[0] == errors[1]
         # Without a trace, a difference in output is the only sign that the file ran.
