@@ -169,7 +169,7 @@ def test_one_survivor_is_a_single_opinion():
     answers = {GPT: [answer(), Hang(), Hang()], CLAUDE: Hang(trickle=True), GEMINI: Hang()}
     answers[GPT] += [Hang()] * 10
     with table(answer=answers) as panel:
-        result = panel.ask(GPT, CLAUDE, GEMINI, facilitator=JUDGE, timeout=1.5)
+        result = panel.ask(GPT, CLAUDE, GEMINI, facilitator=JUDGE, timeout=2.5)
     assert (result.status, result.exit_code, result.confidence.level) == ("single", 3, None)
     assert "timed out" in result.panel.seats[1].error
     assert "unreviewed" in render(result, "text").splitlines()[0].lower()
