@@ -16,9 +16,8 @@ from hosting import configure, write
 from hypothesis import given
 from hypothesis import strategies as st
 
-from advpanel import UsageError
+from advpanel import UsageError, jsonc
 from advpanel.cli import cli
-from advpanel.hosts import jsonc
 from advpanel.mcp.tools import listing
 
 ROOT = Path(__file__).parent.parent

@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
+from advpanel import jsonc
 from advpanel.errors import UsageError
-from advpanel.hosts import jsonc, toml
+from advpanel.hosts import toml
 from advpanel.hosts.files import TextFile
 from advpanel.hosts.places import NAME, Host, Json
 from advpanel.seats.agents.agent import parse_settings

@@ -1,7 +1,7 @@
 """The limit on a run's spending, checked before each call with the calls in flight counted."""
 
-from collections.abc import AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from advpanel.language import tr, translatable
 from advpanel.result import StopCause
@@ -41,8 +41,8 @@ class Budget:
         else:
             self._dollars += usage.cost_usd
 
-    @asynccontextmanager
-    async def reserve(self, spec: SeatSpec, prompt: Prompt) -> AsyncIterator[None]:
+    @contextmanager
+    def reserve(self, spec: SeatSpec, prompt: Prompt) -> Iterator[None]:
         input_tokens = sum(len(message.text.encode()) for message in prompt.messages) // 4
         price = estimate(spec, input_tokens, _TYPICAL_OUTPUT_TOKENS)
         dollars, tokens = (0.0, input_tokens) if price is None else (price, 0)

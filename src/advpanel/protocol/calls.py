@@ -135,7 +135,7 @@ class Calls:
             raise interrupted()
         await asyncio.sleep(wait)
         started = time.monotonic()
-        async with self._budget.reserve(spec, prompt):
+        with self._budget.reserve(spec, prompt):
             outcome = await self._world.complete(spec, prompt, self._bounds.timeout)
         texts = [prompt.system, *(message.text for message in prompt.messages)]
         call = Call(seat=seat, prompt_hash=_digest(texts), seconds=time.monotonic() - started)

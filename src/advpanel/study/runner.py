@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from advpanel.engine import Engine
-from advpanel.errors import AdvpanelError, UsageError
+from advpanel.errors import UsageError
 from advpanel.events import Listener
 from advpanel.options import Options
 from advpanel.protocol.preparation import bounds
@@ -16,6 +16,7 @@ from advpanel.seats.base import Usage
 from advpanel.study.cases import Case, read_cases
 from advpanel.study.outcome import Outcome, judge
 from advpanel.study.scoring import Evaluation, Stop, score
+from advpanel.tasks import together
 
 # One failure may be the question's. This many in a row will not pass by going on.
 MOST_FAILURES = 3
@@ -94,12 +95,7 @@ class _Study:
 
     async def _pass(self, cases: Sequence[Case], jobs: int) -> None:
         waiting = iter(cases)
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(jobs):
-                    group.create_task(self._work(waiting, jobs))
-        except* AdvpanelError as errors:
-            raise errors.exceptions[0] from None
+        await together([self._work(waiting, jobs) for _ in range(jobs)])
 
     async def _work(self, waiting: Iterator[Case], jobs: int) -> None:
         while self.stop is None and (case := next(waiting, None)):

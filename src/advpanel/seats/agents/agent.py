@@ -2,18 +2,14 @@
 
 import contextlib
 import os
-import re
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
+from advpanel.jsonc import as_json
 from advpanel.seats.agents.launch import Json, Output, json_object
 from advpanel.seats.base import Failure, Reply, SeatSpec
-
-_STRING = r'("(?:\\.|[^"\\])*")'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?\*/", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[}\]])")
 
 
 @dataclass(frozen=True)
@@ -101,7 +97,7 @@ def read_text(path: Path) -> str:
 
 def parse_settings(text: str) -> Json:
     """Parse JSON that may have comments and trailing commas."""
-    return json_object(_TRAILING_COMMA.sub(r"\1", _COMMENT.sub(r"\1", text)))
+    return json_object(as_json(text))
 
 
 def table(settings: Json, *keys: str) -> Json:

@@ -1,4 +1,4 @@
-"""Edits to JSON with comments that leave every other character where it was."""
+"""JSON with comments: reading it, and edits that leave every other character where it was."""
 
 import json
 import re
@@ -21,8 +21,13 @@ class _Member:
     end: int
 
 
+def as_json(text: str) -> str:
+    """The text with its comments and trailing commas blanked out."""
+    return _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+
+
 def loads(text: str) -> Any:
-    plain = _blank(_TRAILING_COMMA, _blank(_COMMENT, text))
+    plain = as_json(text)
     return json.loads(plain) if plain.strip() else {}
 
 
