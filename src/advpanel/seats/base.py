@@ -46,6 +46,8 @@ class Prompt:
     system: str
     messages: tuple[Message, ...]  # only ever appended to, so that providers can cache it
     roomy: bool = False  # the last reply ran out of output tokens, so allow more
+    # Where in the first message a beginning ends that other conversations share.
+    cache_points: tuple[int, ...] = ()
     # The rest steer the embedded model's small steps. Other backends ignore them.
     max_tokens: int | None = None
     pattern: str | None = None  # a regular expression that the reply must match
