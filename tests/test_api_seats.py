@@ -3,12 +3,13 @@ import json
 import subprocess
 import sys
 import time
+from dataclasses import replace
 from email.utils import formatdate
 
 import pytest
 from loopback import Hang, Loopback, Raw, Say
 
-from advpanel.seats.api import ApiBackend, OllamaBackend
+from advpanel.seats.backends import open_backend
 from advpanel.seats.base import Failure, Message, Prompt, Reply, SeatSpec
 
 KEY = "dummy-key-0123456789"
@@ -46,7 +47,7 @@ def backend(kind, url, **fields):
     model, path, _, _ = SEATS[kind]
     fields = {"model": model, "url": url + path, "key_env": "SEAT_KEY"} | fields
     spec = SeatSpec(name=kind, kind=kind, **fields)
-    return OllamaBackend(spec) if kind == "ollama" else ApiBackend(spec)
+    return open_backend(spec, print)
 
 
 def calls(kind, answer, prompts, **fields):
@@ -184,6 +185,37 @@ def test_a_bare_completion_is_read_and_its_cost_is_unknown(finish):
 )
 def test_cache_markers_are_set(kind, marker):
     assert marker in json.dumps(call(kind, "42")[1].body)
+
+
+@pytest.mark.parametrize(
+    ("kind", "marker"),
+    [
+        ("anthropic", "cache_control"),
+        ("openrouter", "cache_control"),
+        ("openai", "prompt_cache_breakpoint"),
+    ],
+)
+def test_a_shared_beginning_gets_a_marker_of_its_own(kind, marker):
+    asked = replace(prompt("Material. Question. Task."), cache_points=(10, 20))
+    body = call(kind, "42", asked)[1].body
+    blocks = (body.get("messages") or body["input"])[-1]["content"]
+    assert [block["text"] for block in blocks] == ["Material. ", "Question. ", "Task."]
+    assert all(marker in block for block in blocks[:2])
+    assert json.dumps(body).count(marker) <= 4  # the most that a request may carry
+
+
+@pytest.mark.parametrize("kind", ["compat", "google", "ollama"])
+def test_a_provider_that_needs_no_marker_gets_the_same_words(kind):
+    asked = replace(prompt("Material. Question. Task."), cache_points=(10, 20))
+    assert call(kind, "42", asked)[1].last.replace("\n", "") == "Material. Question. Task."
+
+
+def test_a_compatible_servers_blocks_and_cached_tokens_are_read():
+    blocks = [{"type": "thinking", "thinking": [{"text": "41?"}]}, {"type": "text", "text": "42"}]
+    usage = {"prompt_tokens": 2000, "prompt_tokens_details": {"cached_tokens": 1000}}
+    reply, _ = call("compat", chat({"content": blocks}, usage=usage), model="gpt-4o")
+    assert (reply.text, reply.usage.cached_tokens) == ("42", 1000)
+    assert reply.usage.cost_usd == pytest.approx((2500 + 1250) / 1e6)
 
 
 def test_openai_is_asked_not_to_store_the_conversation():
@@ -481,7 +513,7 @@ def test_ollamas_window_can_be_set():
 
 FIRST_CALL = """
 import asyncio, sys
-from advpanel.seats import api
+from advpanel.seats.backends import open_backend
 from advpanel.seats.base import Message, Prompt, SeatSpec
 
 def loaded():
@@ -489,13 +521,12 @@ def loaded():
 
 print(loaded())
 kind, url = sys.argv[1:]
-backend = api.OllamaBackend if kind == "ollama" else api.ApiBackend
-seat = backend(SeatSpec(name=kind, kind=kind, model="m", url=url))
+seat = open_backend(SeatSpec(name=kind, kind=kind, model="m", url=url), print)
 print(asyncio.run(seat.complete(Prompt("", (Message("user", "?"),)))).text, loaded())
 """
 
 
-@pytest.mark.parametrize(("kind", "sdks"), [("compat", ["openai"]), ("ollama", [])])
+@pytest.mark.parametrize(("kind", "sdks"), [("openai", ["openai"]), ("compat", []), ("ollama", [])])
 def test_only_the_needed_sdk_is_loaded_and_only_on_the_first_call(kind, sdks):
     with Loopback(lambda _: "42") as server:
         command = [sys.executable, "-c", FIRST_CALL, kind, server.url]

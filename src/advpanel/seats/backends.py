@@ -18,6 +18,10 @@ def open_backend(spec: SeatSpec, listener: Listener) -> Backend:
             from advpanel.seats.api import OllamaBackend
 
             return OllamaBackend(spec)
+        case "compat":
+            from advpanel.seats.api import CompatBackend
+
+            return CompatBackend(spec)
         case "local":
             from advpanel.seats.local import LocalBackend
 

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from advpanel.seats.agents import is_subscription
-from advpanel.seats.base import Kind, SeatSpec
+from advpanel.seats.base import Kind, SeatSpec, Usage
 
 _UNMETERED: frozenset[Kind] = frozenset({"ollama", "local"})
 # Who bills an agent CLI that has been given a key. OpenCode's model id names its own provider.
@@ -32,11 +32,12 @@ def cost(
     if spec.kind == "cmd" or has_own_key or model is None:
         return None
 
-    from genai_prices import Usage, calc_price
+    from genai_prices import Usage as Counts
+    from genai_prices import calc_price
 
     provider, model = _listing(spec, model)
     with suppress(LookupError, ValueError):  # an unlisted model, or counts that do not add up
-        usage = Usage(
+        usage = Counts(
             input_tokens=input_tokens,
             cache_read_tokens=cached_tokens,
             cache_write_tokens=cache_write_tokens,
@@ -44,6 +45,19 @@ def cost(
         )
         return float(calc_price(usage, model, provider_id=provider).total_price)
     return None
+
+
+def metered(
+    spec: SeatSpec, model: str | None, read: int, cached: int, written: int, stored: int
+) -> Usage:
+    """One call's usage from a server's own counts. No count is not the same as no charge."""
+    return Usage(
+        calls=1,
+        input_tokens=read,
+        cached_tokens=cached,
+        output_tokens=written,
+        cost_usd=cost(spec, model, read, cached, written, stored) if read else None,
+    )
 
 
 def estimate(spec: SeatSpec, input_tokens: int, output_tokens: int) -> float | None:

@@ -1,17 +1,21 @@
 """One seat's HTTP connection: where it goes, which headers leave, and what came back."""
 
 import asyncio
+import gc
 import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from advpanel.seats.base import Kind, SeatSpec
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpx2
 
 T = TypeVar("T")
@@ -41,7 +45,14 @@ async def load(build: Callable[[], T]) -> T:
 
     def locked() -> T:
         with _importing:
-            return build()
+            # An SDK's import makes objects but no garbage, and looking for it doubles the wait.
+            collecting = gc.isenabled()
+            gc.disable()
+            try:
+                return build()
+            finally:
+                if collecting:
+                    gc.enable()
 
     return await asyncio.to_thread(locked)
 
@@ -83,6 +94,10 @@ class Endpoint:
             self._client = self._client or client
         return self._client
 
+    async def post(self, path: str, body: dict[str, Any]) -> None:
+        """The response goes to the exchange that this task is watching."""
+        await (await self.client()).post(self.url + path, json=body)
+
     async def close(self) -> None:
         client, self._client = self._client, None
         if client is not None:
@@ -96,6 +111,7 @@ class Endpoint:
             limits=httpx2.Limits(max_connections=None),  # the caller limits concurrency
             mounts=dict.fromkeys(_NEVER_PROXIED),
             timeout=None,
+            verify=_certificates(),
             event_hooks={"request": [self._prepare], "response": [_record]},
         )
 
@@ -110,6 +126,13 @@ class Endpoint:
             request.headers["authorization"] = f"Bearer {self.key}"
         # The caller's deadline is the only one, whatever an SDK asks for.
         request.extensions["timeout"] = {}
+
+
+@cache
+def _certificates() -> "ssl.SSLContext":
+    import httpx2
+
+    return httpx2.create_ssl_context()
 
 
 async def _record(response: "httpx2.Response") -> None:

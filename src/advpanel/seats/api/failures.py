@@ -12,9 +12,17 @@ from advpanel.seats.base import Cause, Failure
 from advpanel.seats.causes import CAUSE_OF_STATUS, first_match
 
 _DETAIL_LENGTH = 400
+# OpenAI's codes, which compatible servers borrow, say more than the status that they come with.
+_CAUSE_OF_CODE: dict[Cause, str] = {
+    "quota": r"insufficient_quota|billing|(credit|insufficient)_balance|(spend|usage)_limit",
+    "context": r"context_length",
+    "model": r"model_not_found",
+    "auth": r"invalid_api_key",
+}
 # Self-hosted servers and routers tell these apart only in words, under a 400 or a 500.
 _CAUSE_OF_WORDS: dict[Cause, str] = {
-    "context": r"(exceed|longer|greater|maximum).{0,40}context|context.{0,20}(exceed|overflow)",
+    "context": r"(exceed|longer|greater|maximum).{0,40}context|context.{0,20}(exceed|overflow)"
+    r"|reduce the length",
     "model": r"(invalid|unknown|not a valid) model\b|model.{0,80}not (found|exist)",
 }
 
@@ -61,6 +69,7 @@ def diagnose(
     if (complained := complaint(exchange)) is None:
         return failure(endpoint, "server", f"a broken reply: {response.text}", transient=True)
     status, message = complained
+    cause = cause or first_match(_CAUSE_OF_CODE, _codes(exchange))
     cause = (
         cause or CAUSE_OF_STATUS.get(status) or first_match(_CAUSE_OF_WORDS, message) or "server"
     )
@@ -91,6 +100,11 @@ def failure(
         transient=transient,
         retry_after=retry_after,
     )
+
+
+def _codes(exchange: Exchange) -> str:
+    error = exchange.json().get("error")
+    return f"{error.get('code')} {error.get('type')}" if isinstance(error, dict) else ""
 
 
 def _message(error: Any) -> str:

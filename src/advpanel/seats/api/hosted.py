@@ -1,4 +1,4 @@
-"""Provider APIs and OpenAI-compatible servers, through pydantic-ai's direct interface."""
+"""The vendors' APIs, through pydantic-ai's direct interface."""
 
 from typing import TYPE_CHECKING, Any, Literal, cast
 
@@ -7,11 +7,12 @@ from advpanel.seats.api.endpoint import Endpoint, Exchange, load, watch
 from advpanel.seats.api.failures import complaint, diagnose, failure, unusable_key
 from advpanel.seats.api.parameters import Parameters
 from advpanel.seats.api.providers import MODELS
-from advpanel.seats.api.replies import check_reading, without_reasoning
+from advpanel.seats.api.replies import without_reasoning
 from advpanel.seats.base import Cause, Failure, Prompt, Reply, SeatSpec, Usage
+from advpanel.seats.caching import opening_pieces
 
 if TYPE_CHECKING:
-    from pydantic_ai.messages import ModelMessage, ModelResponse
+    from pydantic_ai.messages import ModelMessage, ModelResponse, UserContent
     from pydantic_ai.models import Model
     from pydantic_ai.settings import ModelSettings
 
@@ -43,10 +44,7 @@ class ApiBackend:
         if _broke_off(response) or complaint(exchange):
             broken = diagnose(self._endpoint, exchange)
             return broken.model_copy(update={"usage": self._usage(response, None)})
-        reply = self._reply(response, exchange)
-        return (
-            check_reading(self._endpoint, prompt, reply) if self._spec.kind == "compat" else reply
-        )
+        return self._reply(response, exchange)
 
     async def close(self) -> None:
         self._model = None
@@ -65,27 +63,19 @@ class ApiBackend:
         body = exchange.json()
         named = body.get("model") or body.get("modelVersion") if body else response.model_name
         served = named if isinstance(named, str) and named else None
-        refused = self._parameters.effort != self._spec.effort
         text = "".join(part.content for part in response.parts if part.part_kind == "text")
         return Reply(
             text=without_reasoning(text),
             finish=_FINISHES.get(response.finish_reason, "stop"),
             served=served,
             usage=self._usage(response, served),
-            notes=(f"the server refused effort {self._spec.effort!r}",) if refused else (),
+            notes=self._parameters.notes,
         )
 
     def _usage(self, response: "ModelResponse", served: str | None) -> Usage:
         used = response.usage
         counts = used.input_tokens, used.cache_read_tokens, used.output_tokens
-        cost = prices.cost(self._spec, served, *counts, used.cache_write_tokens)
-        return Usage(
-            calls=1,
-            input_tokens=used.input_tokens,
-            cached_tokens=used.cache_read_tokens,
-            output_tokens=used.output_tokens,
-            cost_usd=cost if used.input_tokens else None,  # no count is not the same as no charge
-        )
+        return prices.metered(self._spec, served, *counts, used.cache_write_tokens)
 
     def _failure(self, exchange: Exchange, error: Exception) -> Failure:
         from pydantic_ai import exceptions
@@ -119,8 +109,21 @@ async def _request(model: "Model", prompt: Prompt, settings: dict[str, Any]) -> 
         else ModelResponse([TextPart(message.text)])
         for message in prompt.messages
     ]
+    if settings["cache"] and prompt.cache_points:
+        messages[0] = ModelRequest([UserPromptPart(_marked(prompt))])
     if prompt.system:
         messages.insert(0, ModelRequest([SystemPromptPart(prompt.system)]))
     return await model_request(
         model, messages, model_settings=cast("ModelSettings", settings), instrument=False
     )
+
+
+def _marked(prompt: Prompt) -> "list[UserContent]":
+    """The first message, with a marker where each shared beginning ends."""
+    from pydantic_ai import CachePoint
+
+    first, *later = opening_pieces(prompt)
+    content: list[UserContent] = [first]
+    for piece in later:
+        content += [CachePoint(), piece]
+    return content

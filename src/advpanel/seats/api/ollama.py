@@ -6,7 +6,7 @@ from typing import Any
 from advpanel.record import Record
 from advpanel.seats.api.endpoint import Endpoint, watch
 from advpanel.seats.api.failures import complaint, diagnose, unusable_key
-from advpanel.seats.api.replies import check_reading, whole_text, without_reasoning
+from advpanel.seats.api.replies import chat_messages, check_reading, whole_text, without_reasoning
 from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
 
 _OUTPUT_TOKENS = 8192
@@ -40,8 +40,7 @@ class OllamaBackend:
             return failure
         body, exchange = self._body(prompt), watch()
         try:
-            client = await self._endpoint.client()
-            await client.post(f"{self._endpoint.url}/api/chat", json=body)
+            await self._endpoint.post("/api/chat", body)
             chat = _Chat.model_validate(exchange.json())
         except Exception as error:  # a bad proxy or certificate setting is no HTTPError
             status, message = complaint(exchange) or (0, "")
@@ -59,10 +58,9 @@ class OllamaBackend:
         needed = len(_TOKEN.findall(whole_text(prompt).encode())) + room
         # Each new size reloads the model, so the window doubles and never shrinks.
         self._window = max(self._window, 1 << needed.bit_length())
-        turns = [{"role": message.role, "content": message.text} for message in prompt.messages]
-        body = {
+        body: dict[str, Any] = {
             "model": self._spec.model,
-            "messages": [{"role": "system", "content": prompt.system}, *turns],
+            "messages": chat_messages(prompt),
             "options": {"num_ctx": self._spec.context_tokens or self._window, "num_predict": room},
             "stream": False,
             # Ask for an error, or a cut-off reply, in place of silently dropping the prompt.

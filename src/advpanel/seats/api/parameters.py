@@ -30,17 +30,26 @@ class Parameters:
         kind = self.spec.kind
         settings: dict[str, Any] = {"max_retries": 0, "cache": self.cache}
         if limit := self._limit(roomy):
-            named = {"extra_body": {self.limit_name: limit}}
-            settings |= named if kind == "compat" else {"max_tokens": limit}
+            settings["max_tokens"] = limit
         if kind == "openai":
             settings["openai_store"] = False
-        if self.effort and kind in ("openai", "compat"):
+        if self.effort and kind == "openai":
             settings["openai_reasoning_effort"] = self.effort
         elif self.effort and kind == "openrouter":
             settings["openrouter_reasoning"] = {"effort": self.effort}
         elif self.effort:  # the library picks a level or a token budget, whichever the model takes
             settings["thinking"] = False if self.effort == "none" else self.effort
         return settings
+
+    def chat_fields(self, roomy: bool) -> dict[str, Any]:
+        """The same, as fields of a request to a compatible server."""
+        fields = {self.limit_name: self._limit(roomy), "reasoning_effort": self.effort}
+        return {name: value for name, value in fields.items() if value}
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        refused = self.effort != self.spec.effort
+        return (f"the server refused effort {self.spec.effort!r}",) if refused else ()
 
     def without(self, exchange: Exchange, roomy: bool) -> Self | None:
         """Drop or rename the parameter that a refusal names. None if it names none that we sent."""

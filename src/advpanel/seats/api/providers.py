@@ -50,19 +50,10 @@ def _openai(name: str, url: str, http: "AsyncClient") -> "Model":
 def _openrouter(name: str, url: str, http: "AsyncClient") -> "Model":
     from pydantic_ai.providers.openrouter import OpenRouterProvider
 
-    from advpanel.seats.api.chat import RouterModel
+    from advpanel.seats.api.router import RouterModel
 
     provider = OpenRouterProvider(openai_client=_client(url, http))
     return RouterModel(name, provider=provider, profile=_PROFILE)
-
-
-def _compat(name: str, url: str, http: "AsyncClient") -> "Model":
-    from pydantic_ai.providers.openai import OpenAIProvider
-
-    from advpanel.seats.api.chat import CompatModel
-
-    provider = OpenAIProvider(openai_client=_client(url, http))
-    return CompatModel(name, provider=provider, profile=_PROFILE)
 
 
 def _client(url: str, http: "AsyncClient") -> "AsyncOpenAI":
@@ -76,5 +67,4 @@ MODELS: dict[Kind, Callable[[str, str, "AsyncClient"], "Model"]] = {
     "google": _google,
     "openai": _openai,
     "openrouter": _openrouter,
-    "compat": _compat,
 }

@@ -20,6 +20,11 @@ def without_reasoning(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def chat_messages(prompt: Prompt) -> list[dict[str, str]]:
+    turns = [{"role": message.role, "content": message.text} for message in prompt.messages]
+    return [{"role": "system", "content": prompt.system}, *turns] if prompt.system else turns
+
+
 def whole_text(prompt: Prompt) -> str:
     return "\n".join([prompt.system, *(message.text for message in prompt.messages)])
 
