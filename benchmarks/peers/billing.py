@@ -43,7 +43,7 @@ def bill(log: Sequence[Logged]) -> Bill:
 
 def _cached(request: Logged, log: Sequence[Logged]) -> int:
     shared = (
-        len(os.path.commonprefix([earlier.prompt, request.prompt]))
+        len(os.path.commonprefix([earlier.prompt, request.prompt]))  # noqa: RUF071 (not paths)
         for earlier in log
         if earlier.cache == request.cache and earlier.answered <= request.arrived
     )

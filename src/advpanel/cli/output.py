@@ -37,12 +37,15 @@ class Output:
         ):
             raise UsageError(f"Cannot write the report to {path}.")
 
+    @property
+    def format(self) -> Format:
+        return self.form or _ENDINGS.get(self.path.suffix if self.path else "", "text")
+
     def write(self, result: "Result") -> None:
         if self.path is None:
-            text = render(result, self.form or "text", full=self.full, width=width(), color=color())
-            emit(text)
+            emit(render(result, self.format, full=self.full, width=width(), color=color()))
             return
-        text = render(result, self.form or _ENDINGS.get(self.path.suffix, "text"), full=self.full)
+        text = render(result, self.format, full=self.full)
         try:
             self.path.write_text(text, encoding="utf-8")
         except OSError as error:

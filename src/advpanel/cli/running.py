@@ -11,7 +11,7 @@ import click
 
 from advpanel.cli.output import Output
 from advpanel.errors import UsageError
-from advpanel.report import Format
+from advpanel.report import Format, preload
 
 if TYPE_CHECKING:
     from advpanel import Engine, Event, Options, Result, Target
@@ -36,6 +36,8 @@ def sit(
                     if isinstance(event, Seated):
                         begun.append(event.run)
                         interrupt_once()
+                        # Once the first requests are out, there is time to spare.
+                        asyncio.get_running_loop().call_later(0.6, preload, output.format)
                     progress(event)
 
                 try:

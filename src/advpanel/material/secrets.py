@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterator
 from functools import cache
 from typing import TYPE_CHECKING
@@ -44,6 +45,7 @@ _LOGIN = re.compile(
     r"://[^\s/]{1,200}@|(?:passw|pwd|secret)[\w\"' ]{0,20}[=:>]|_secret\""
     r"|curl|bundle_|private key-"
 )
+_loading = threading.Lock()
 
 
 def mask(text: str) -> str:
@@ -115,13 +117,18 @@ def _could_hold_secret(text: str) -> bool:
 
 
 def _scanned(data: bytes) -> Iterator[_Span]:
-    for found in _scanner().scan(data):
+    for found in scanner().scan(data):
         span = found.location["start_offset"], found.location["end_offset"]
         if data.startswith(b"-----BEGIN", span[0]):
             # Only the key itself, or code could hide from review between two such markers.
             yield from (piece.span() for piece in _KEY_BODY.finditer(data, *span))
         elif found.visible:
             yield span
+
+
+def scanner() -> "Scanner":
+    with _loading:
+        return _scanner()
 
 
 @cache

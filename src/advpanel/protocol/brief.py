@@ -1,6 +1,9 @@
 """Round 0: everything that a seat is told before it answers. It holds nobody's opinion."""
 
+import hashlib
+import json
 import secrets
+from functools import cache
 
 from advpanel.errors import UsageError
 from advpanel.language import language_of, speaking
@@ -38,11 +41,24 @@ def write_brief(question: str, options: Options) -> Brief:
     files = attached.files
     if sum(map(len, [question, options.context, *files.values()])) > MOST_BYTES:
         raise UsageError(f"The question and material pass the limit of {MOST_BYTES // 2**20} MB.")
+    files = {name: mask(text) for name, text in files.items()}
     return Brief(
         question=mask(question).strip("\n"),
         context=mask(options.context),
-        files={name: mask(text) for name, text in files.items()},
+        files=files,
         lang=options.lang,
         left_out=attached.skipped,
-        boundary=secrets.token_hex(6),
+        boundary=_boundary(files),
     )
+
+
+def _boundary(files: dict[str, str]) -> str:
+    """One process gives the same files the same boundary, so providers cache them across runs."""
+    if not files:
+        return secrets.token_hex(6)
+    return hashlib.blake2b(json.dumps(files).encode(), key=_secret(), digest_size=6).hexdigest()
+
+
+@cache
+def _secret() -> bytes:
+    return secrets.token_bytes()

@@ -1,5 +1,6 @@
 """A sitting panel: who holds which seat, and how seats work side by side."""
 
+import asyncio
 import random
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
@@ -41,7 +42,7 @@ class Panel:
     def __init__(
         self, request: Request, calls: Calls, desk: Desk, listener: Listener, part: int = 0
     ) -> None:
-        self.request, self.desk, self._calls, self._listener = request, desk, calls, listener
+        self.request, self.desk, self.calls, self._listener = request, desk, calls, listener
         brief = request.brief
         self.ledger = Ledger(part)
         self.clerk = Clerk(self.ledger, brief, desk, listener)
@@ -49,23 +50,27 @@ class Panel:
 
         # Letters are dealt at random, so that they say nothing of who wrote an answer.
         answers = len(request.roster.seats) + len(request.recorded) + bool(request.challenge)
-        dealt = random.Random(brief.boundary).sample(ascii_uppercase[:answers], answers)
+        lots = random.Random(brief.boundary + brief.question)
+        dealt = lots.sample(ascii_uppercase[:answers], answers)
         seated = answers + len(request.roster.critics)
         # Whoever joins later may differ from one part of a review to the next.
         later = [f"{letter}-{part + 1}" if part else letter for letter in ascii_uppercase[seated:]]
         self._labels = iter([*dealt, *ascii_uppercase[answers:seated], *later])
         self._enter_outside_answers()
         for spec in request.roster.seats:
-            self.seat(spec, "panelist")
+            self.seat(spec, "panelist", beside=self.sitting("panelist"))
         for spec in request.roster.critics:
             self.seat(spec, "critic")
 
     def seat(
-        self, spec: SeatSpec, role: Literal["panelist", "critic"], replaces: str | None = None
+        self,
+        spec: SeatSpec,
+        role: Literal["panelist", "critic"],
+        replaces: str | None = None,
+        beside: Sequence[Voice] = (),
     ) -> Voice:
         speaker = self._speaker(spec, role, replaces)
-        if role == "panelist":
-            self._force_method(speaker.seat, spec)
+        _force_method(speaker, [voice.speaker for voice in beside])
         voice: Voice = Conversation(speaker, self.request, self.desk)
         if spec.kind == "local":
             small = SmallReview if self.request.review else SmallSteps
@@ -92,13 +97,30 @@ class Panel:
         return [answer for author, answer in table[start:] + table[:start] if author != label]
 
     async def in_parallel(
-        self, round: Round, voices: Sequence[Sitter], turn: Callable[[Sitter], Awaitable[Entry]]
+        self,
+        round: Round,
+        voices: Sequence[Sitter],
+        turn: Callable[[Sitter], Awaitable[Entry]],
+        relieve: Callable[[Sitter, asyncio.Event], Awaitable[Sitter | None]] | None = None,
     ) -> None:
         """Nothing is entered until every seat is done, and then in seating order.
 
         So no seat sees another's work of the same round, and a replay gives the same ids.
+        `relieve` may give a stand-in for a seat that failed, which is entered last.
         """
-        ends = await together([self._take(round, voice, turn) for voice in voices])
+        working, over = len(voices), asyncio.Event()
+        relieved: list[Entry | Stopped | None] = []
+
+        async def take(voice: Sitter) -> Entry | Stopped | None:
+            nonlocal working
+            end = await self._take(round, voice, turn)
+            if not (working := working - 1):
+                over.set()
+            if end is None and relieve and (stand_in := await relieve(voice, over)):
+                relieved.append(await self._take(round, stand_in, turn))
+            return end
+
+        ends = await together([take(voice) for voice in voices]) + relieved
         for end in ends:
             if callable(end):
                 end()
@@ -139,7 +161,7 @@ class Panel:
         self, round: Round, voice: Sitter, turn: Callable[[Sitter], Awaitable[Entry]]
     ) -> Entry | Stopped | None:
         speaker, seat = voice.speaker, voice.speaker.seat
-        speaker.round = round
+        speaker.round, speaker.has_begun = round, True
         speaker.report("working")
         try:
             entry = await turn(voice)
@@ -161,22 +183,7 @@ class Panel:
     ) -> Speaker:
         label = next(self._labels, None) or f"Z{len(self.ledger.seats)}"
         seat = self.ledger.seats[label] = Seat(label, role, spec, replaces=replaces)
-        return Speaker(seat, spec, self._calls, self.ledger, self._listener)
-
-    def _force_method(self, seat: Seat, spec: SeatSpec) -> None:
-        """Seats of one model would make the same mistakes, so each is sent a different way."""
-        twins = [
-            speaker.seat
-            for speaker in (voice.speaker for voice in self.sitting("panelist"))
-            if speaker.spec == spec
-            or same_model(intended(speaker.spec).model, intended(spec).model)
-        ]
-        if not twins:
-            return
-        # A twin that has answered already did so with no method, and keeps none.
-        for each in [*(twin for twin in twins if twin.state == "unused"), seat]:
-            taken = {twin.method for twin in twins}
-            each.method = each.method or next(m for m in METHODS if m not in taken)
+        return Speaker(seat, spec, self.calls, self.ledger, self._listener)
 
     def _enter_outside_answers(self) -> None:
         for recorded in self.request.recorded:
@@ -193,3 +200,19 @@ class Panel:
             self.ledger.challenge = Answer(
                 next(self._labels), *read_outside(self.request.challenge)
             )
+
+
+def _force_method(speaker: Speaker, others: Sequence[Speaker]) -> None:
+    """Seats of one model would make the same mistakes, so each is sent a different way."""
+    model = intended(speaker.spec).model
+    twins = [
+        other
+        for other in others
+        if other.spec == speaker.spec or same_model(intended(other.spec).model, model)
+    ]
+    if not twins:
+        return
+    # A twin that has been asked already was asked with no method, and keeps none.
+    for each in [*(twin for twin in twins if not twin.has_begun), speaker]:
+        taken = {twin.seat.method for twin in twins}
+        each.seat.method = each.seat.method or next(m for m in METHODS if m not in taken)

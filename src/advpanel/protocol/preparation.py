@@ -110,7 +110,9 @@ def _following(brief: Brief, earlier: Earlier) -> Brief:
     recap = render("follow", before=before, result=earlier.result)
     context = "\n\n".join(filter(None, [before.context, recap, brief.context]))
     files = reviewed | before.files | brief.files
-    return brief.model_copy(update={"context": context, "files": files})
+    # With the same files, the prompts then begin as the provider has cached them.
+    boundary = before.boundary if files and files == before.files else brief.boundary
+    return brief.model_copy(update={"context": context, "files": files, "boundary": boundary})
 
 
 def _fitted(brief: Brief, roster: Roster) -> Brief:

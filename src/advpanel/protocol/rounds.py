@@ -4,13 +4,10 @@ from functools import partial
 
 from advpanel.protocol import turns
 from advpanel.protocol.panel import Panel
+from advpanel.protocol.standins import replace_early, replace_failed
 from advpanel.protocol.status import meets_tier
 from advpanel.protocol.synthesis import synthesise
 from advpanel.protocol.triage import is_low_stakes
-from advpanel.protocol.voice import Voice
-from advpanel.seats.base import SeatSpec
-from advpanel.seats.families import intended, tier_of
-from advpanel.seats.roster import replacement
 
 
 async def deliberate(panel: Panel) -> None:
@@ -27,10 +24,10 @@ async def deliberate(panel: Panel) -> None:
             return
 
     # Round 1: blind answers. A seat that fails is replaced from the next tier down.
-    waiting = panel.sitting("panelist")
-    while waiting:
-        await panel.in_parallel("answer", waiting, partial(turns.answer, panel))
-        waiting = _replace_failed(panel)
+    seated, answer = panel.sitting("panelist"), partial(turns.answer, panel)
+    await panel.in_parallel("answer", seated, answer, partial(replace_early, panel, seated))
+    while stand_ins := replace_failed(panel):
+        await panel.in_parallel("answer", stand_ins, answer)
     if len(ledger.answers) < 2 or not meets_tier(ledger, request):
         return
 
@@ -47,21 +44,3 @@ async def deliberate(panel: Panel) -> None:
 
     # Synthesis: a facilitator rules on whatever the evidence left open.
     await synthesise(panel)
-
-
-def _replace_failed(panel: Panel) -> list[Voice]:
-    replacements = []
-    panelists = [seat for seat in panel.ledger.seats.values() if seat.role == "panelist"]
-    for seat in (seat for seat in panelists if seat.state == "failed"):
-        working = [voice.speaker.spec for voice in panel.sitting("panelist")]
-        failed = [v.speaker.spec for v in panel.voices.values() if v.speaker.seat.error]
-        spec = replacement(panel.request.roster, working, failed)
-        # A stand-in that cannot bring the panel to a required tier would be a wasted call.
-        if spec and tier_of(map(intended, [*working, spec])) <= _tier_to_reach(panel, working):
-            seat.state = "replaced"
-            replacements.append(panel.seat(spec, "panelist", replaces=seat.label))
-    return replacements
-
-
-def _tier_to_reach(panel: Panel, working: list[SeatSpec]) -> int:
-    return (panel.request.require_tier or 3) if working else 3

@@ -73,6 +73,7 @@ class Speaker:
     ledger: Ledger
     listener: Listener
     round: Round = "answer"
+    has_begun: bool = False
 
     def report(
         self, state: Literal["working", "retrying", "done", "failed"], detail: str = ""

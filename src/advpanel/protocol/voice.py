@@ -13,7 +13,9 @@ from advpanel.protocol.ledger import Answer, Attack
 from advpanel.protocol.prompts import render
 from advpanel.protocol.request import Request
 from advpanel.protocol.speaker import Objection, SeatLost, Speaker
+from advpanel.protocol.warming import warming
 from advpanel.seats.base import Message, Prompt, Reply
+from advpanel.seats.caching import cache_points
 
 Broken = Sequence[tuple[Proposal, Outcome]]
 
@@ -51,6 +53,7 @@ class Conversation:
     request: Request
     desk: Desk
     messages: list[Message] = field(default_factory=list)
+    cache_points: tuple[int, ...] = ()
 
     async def answer(self) -> replies.Answer:
         if self.request.review:
@@ -108,8 +111,9 @@ class Conversation:
             "method": self.speaker.seat.method,
         }
         debates = step not in ("triage", "synthesis")
-        opening = [] if self.messages else ["brief", "checks"] if debates else ["brief"]
-        text = "\n\n".join(render(name, **values) for name in [*opening, step])
+        text = render(step, **values)
+        if not self.messages:
+            text = self._open(text, values, debates=debates)
         left = _MOST_LOOKUP_TURNS if debates and request.offers_lookups else 0
         while True:
             reply = await self._exchange(f"{step}{left or ''}", text, shape, vet, tries, left > 0)
@@ -118,6 +122,13 @@ class Conversation:
             left -= 1
             found = [(each, self.desk.look_up(each)) for each in reply.lookups[:_MOST_LOOKUPS]]
             text = render("looked_up", brief=request.brief, found=found, left=left)
+
+    def _open(self, task: str, values: dict[str, object], *, debates: bool) -> str:
+        """Other questions on this material share its text, and the judges share the whole brief."""
+        material, question = (f"{render(name, **values)}\n\n" for name in ("material", "question"))
+        self.cache_points = cache_points([material, question])
+        checks = f"{render('checks', **values)}\n\n" if debates else ""
+        return material + question + checks + task
 
     async def _exchange(
         self,
@@ -138,8 +149,10 @@ class Conversation:
             self.messages = [*sent.messages, Message("assistant", without_reasoning(reply.text))]
             return lookups or admitted[-1]
 
-        prompt = Prompt(render("system"), (*self.messages, Message("user", text)))
+        messages = (*self.messages, Message("user", text))
+        prompt = Prompt(render("system"), messages, cache_points=self.cache_points)
         try:
-            return await self.speaker.ask(key, prompt, keep, tries=tries)
+            with warming():
+                return await self.speaker.ask(key, prompt, keep, tries=tries)
         except Objection:
             return admitted[-1]

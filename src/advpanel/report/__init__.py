@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Literal
 
 from advpanel.language import speaking
@@ -12,9 +13,15 @@ if TYPE_CHECKING:
 
     from advpanel.result import Result, RunSummary
 
-__all__ = ["Format", "render", "render_runs"]
+__all__ = ["Format", "preload", "render", "render_runs"]
 
 Format = Literal["text", "markdown", "json", "html", "sarif"]
+
+
+def preload(format: Format) -> None:
+    """Import a format's writer ahead of need."""
+    for module in () if format == "json" else ("outline", "review", "markdown", format):
+        import_module(f"advpanel.report.{module}")
 
 
 def render(

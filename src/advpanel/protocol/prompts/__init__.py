@@ -14,6 +14,11 @@ def render(name: str, /, **values: object) -> str:
     return _environment().get_template(f"{name}.txt").render(values).strip()
 
 
+def compile_all() -> None:
+    for name in _environment().list_templates(["txt"]):
+        _environment().get_template(name)
+
+
 def small_step(name: str, /, **values: object) -> Prompt:
     step = _small_steps()[name]
     turns = [*step["examples"], _environment().from_string(step["ask"]).render(values).strip()]
