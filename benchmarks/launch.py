@@ -12,6 +12,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -85,11 +86,21 @@ def main(runs: int) -> None:
         env = set_up(Path(home))
         threading.Thread(target=watch, args=(Path(home, "started"), asked), daemon=True).start()
         importing = [sys.executable, "-c", "import advpanel"]
-        compat = [*ASK, "-m", f"compat:qwen3@{server.url}/v1"]
+        apis = {
+            "compat": f"compat:qwen3@{server.url}/v1",
+            "openai": "openai:gpt-5.6",
+            "google": "google:gemini-2.5-pro",
+            "anthropic": "anthropic:claude-sonnet-4-5",
+        }
+        keyed = env | {f"{name}_API_KEY": "dummy" for name in ("OPENAI", "GEMINI", "ANTHROPIC")}
+        keyed |= {"OPENAI_BASE_URL": f"{server.url}/v1", "ANTHROPIC_BASE_URL": server.url}
+        keyed |= {"GOOGLE_GEMINI_BASE_URL": server.url}
         report("import advpanel", lambda: until_exit(importing, env), runs)
         report("advpanel --help", lambda: until_exit([*ADVPANEL, "--help"], env), runs)
         report("first request, agent CLIs", lambda: until_request(ASK, env, asked), runs)
-        report("first request, compat", lambda: until_request(compat, env, asked), runs)
+        for kind, seat in apis.items():
+            timed = partial(until_request, [*ASK, "-m", seat], keyed, asked)
+            report(f"first request, {kind}", timed, runs)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ import psutil
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from loopback import Loopback, Request
 from scripted import agreeable
+from table import Table
 
 HELLO = {
     "protocolVersion": "2025-06-18",
@@ -29,11 +30,11 @@ Timing = tuple[float, float]  # elapsed and CPU seconds
 
 
 class Server(psutil.Popen):
-    def __init__(self, home: str, url: str) -> None:
-        seats = [word for name in ("qwen3", "llama3") for word in ("-m", f"compat:{name}@{url}/v1")]
+    def __init__(self, env: dict[str, str], panel: Table, models=("qwen3", "llama3")) -> None:
+        seats = [f"--model={panel.seat(model)}" for model in models]
         super().__init__(
             [sys.executable, "-m", "advpanel", "mcp", *seats],
-            env={"HOME": home, "PATH": home, "PYTHONPYCACHEPREFIX": f"{home}/bytecode"},
+            env=env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -52,9 +53,9 @@ class Server(psutil.Popen):
         return time.monotonic(), sum(self.cpu_times()[:2])
 
 
-def until_tool_list(home: str, url: str) -> Timing:
+def until_tool_list(env: dict[str, str], panel: Table) -> Timing:
     began = time.monotonic()
-    with Server(home, url) as server:
+    with Server(env, panel) as server:
         server.request("tools/list", {})
         listed, cpu = server.now()
     return listed - began, cpu
@@ -81,12 +82,14 @@ def report(name: str, timings: list[Timing]) -> None:
 
 def main(runs: int) -> None:
     with tempfile.TemporaryDirectory() as home, Loopback(agreeable) as models:
-        with Server(home, models.url) as server:  # writes the bytecode
+        env = {"HOME": home, "PATH": home, "PYTHONPYCACHEPREFIX": f"{home}/bytecode"}
+        panel = Table(models)
+        with Server(env, panel) as server:  # writes the bytecode
             size = len(json.dumps(server.request("tools/list", {}), separators=(",", ":")))
             until_model_request(server, models)
         print(f"{'tool list':<28} {size:6} bytes")
-        report("launch to tool list", [until_tool_list(home, models.url) for _ in range(runs)])
-        with Server(home, models.url) as server:
+        report("launch to tool list", [until_tool_list(env, panel) for _ in range(runs)])
+        with Server(env, panel) as server:
             report("first model request, cold", [until_model_request(server, models)])
             warm = [until_model_request(server, models) for _ in range(runs)]
             report("first model request, warm", warm)

@@ -6,7 +6,7 @@ async function refresh() {
   document.getElementById("offline").hidden = response !== null;
   if (response?.status === 200) live.innerHTML = await response.text();
   else if (response && response.status !== 204) return location.reload();
-  setTimeout(refresh, 700);
+  setTimeout(refresh, 100);
 }
 
 refresh();

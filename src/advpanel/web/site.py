@@ -1,5 +1,6 @@
 """What each address of the page does. Only a POST starts, stops or deletes anything."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from pathlib import Path
@@ -76,6 +77,8 @@ class Site:
         if isinstance(state, Result):
             return Response(status_code=205)
         board = self._boards.get(state.run)
+        if board is None:  # another process has the run, and each look replays its journal
+            await asyncio.sleep(1)
         if board is None or request.query_params.get("seen") == str(board.version):
             return Response(status_code=204)
         return self._page("board", **await self._live(state))
