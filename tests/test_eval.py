@@ -113,7 +113,7 @@ def test_a_stopped_study_resumes(tmp_path, ending):
         return agreeable(request)
 
     with Loopback(respond) as server:
-        arguments = [write(tmp_path, [("7",) * 4] * 3), *critic(server)]
+        arguments = [write(tmp_path, [("7",) * 4] * 3), *critic(server), "--jobs", "1"]
         command = [*COMMAND, "eval", *arguments]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             hung = reached.wait(60)

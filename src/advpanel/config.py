@@ -49,6 +49,7 @@ class Settings(_Table):
     family: Text | None = None
     context_tokens: Count | None = None
     concurrency: Count | None = None
+    rate: Count | None = None  # calls a minute
 
 
 class NamedSeat(Settings):
@@ -153,7 +154,7 @@ def _idle_settings(table: str, kind: str, settings: Settings) -> Iterable[str]:
     if kind in ("cmd", "local"):
         idle |= {"url", "effort"}
     if kind == "local":
-        idle |= {"key_env", "concurrency"}
+        idle |= {"key_env", "concurrency", "rate"}
     for key in sorted(idle & settings.model_fields_set):
         yield f"{table}.{key} does not apply to a {kind} seat."
 

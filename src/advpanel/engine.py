@@ -6,7 +6,7 @@ import secrets
 import time
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from advpanel.config import Config, load_config
 from advpanel.errors import UsageError
@@ -14,12 +14,13 @@ from advpanel.events import Listener, Notice, Seated
 from advpanel.journal import Journal, Steps, StoredRun
 from advpanel.language import translatable
 from advpanel.options import Options, Target
-from advpanel.protocol.budget import UNPRICED_TOKENS, Stopped, interrupted
-from advpanel.protocol.calls import Calls
+from advpanel.protocol.budget import Budget, Stopped, interrupted
+from advpanel.protocol.calls import Call, Calls
 from advpanel.protocol.preparation import Earlier, bounds, prepare
-from advpanel.protocol.request import Bounds, Request
+from advpanel.protocol.request import Request
 from advpanel.protocol.sitting import failed_starts, sit
 from advpanel.result import Finding, Result, RunSummary
+from advpanel.seats.base import Usage
 from advpanel.seats.hub import is_downloaded
 from advpanel.seats.pool import Pool
 from advpanel.seats.prices import estimate
@@ -61,7 +62,7 @@ class Engine:
         If this is cancelled, the run is stored as incomplete, ready to resume.
         """
         request = await self.prepare(question, options or Options())
-        return await self._begin(request, on_event, study)
+        return await self.run(request, on_event, study)
 
     async def review(
         self,
@@ -71,7 +72,7 @@ class Engine:
     ) -> Result:
         """Review a change, some files or a plan. By default, the uncommitted work."""
         request = await self.prepare(target or Target(), options or Options())
-        return await self._begin(request, on_event, None)
+        return await self.run(request, on_event)
 
     async def prepare(self, matter: str | Target, options: Options) -> Request:
         """Read the material and choose the panel, with no call made."""
@@ -103,7 +104,8 @@ class Engine:
             old = self._request(stored).bounds
             timeout = old.timeout if timeout is None else timeout
             limits = bounds(timeout, deadline, old.max_cost if max_cost is None else max_cost)
-            return await self._continue(stored, limits, on_event)
+            request = self._request(stored).model_copy(update={"bounds": limits})
+            return await self._continue(stored, request, on_event, None)
 
     async def show(self, run: str) -> Result:
         """A stored result. For a run that never ended, the result of what it had."""
@@ -127,18 +129,38 @@ class Engine:
         """Keep a finding quiet in later reviews of its project."""
         return self._journal.findings.dismiss(finding, undo=undo)
 
-    async def _begin(
-        self, request: Request, listener: Listener | None, study: str | None
+    def status(self, run: str) -> str | None:
+        """How far the run with this full id has come, or None if it has not begun."""
+        stored = self._journal.get(run)
+        return stored.status if stored else None
+
+    def recall(self, run: str) -> Result | None:
+        """The stored result under this full id, if there is one."""
+        stored = self._journal.get(run)
+        return self._journal.result(stored) if stored else None
+
+    def spent(self, run: str) -> list[Usage]:
+        """Each call that is journalled under this full id, in the order that they ended."""
+        return [call.usage for call in Steps(self._journal, run).all("call/", Call)]
+
+    async def run(
+        self,
+        request: Request,
+        listener: Listener | None = None,
+        study: str | None = None,
+        budget: Budget | None = None,
     ) -> Result:
+        """Carry out a prepared request, on its own budget or on one that other runs share."""
         self._refuse_download(request)
-        run = secrets.token_hex(4) if study is None else _study_id(study, request)
+        run = secrets.token_hex(4) if study is None else study_id(study, request)
         with self._journal.hold(run):
             if stored := self._journal.get(run):
-                return await self._continue(stored, request.bounds, listener)
+                request = _as_begun(request, self._request(stored))
+                return await self._continue(stored, request, listener, budget)
             review = request.review
             title = f"Review of {review.change.target}" if review else request.brief.question
             stored = self._journal.begin(run, title, request, listed=study is None)
-            return await self._sit(stored, request, listener)
+            return await self._sit(stored, request, listener, budget)
 
     def _refuse_download(self, request: Request) -> None:
         for spec in () if self._download else (*request.roster.seats, *request.roster.critics):
@@ -149,32 +171,30 @@ class Engine:
                 )
 
     async def _continue(
-        self, stored: StoredRun, limits: Bounds, listener: Listener | None
+        self, stored: StoredRun, request: Request, listener: Listener | None, budget: Budget | None
     ) -> Result:
-        request = self._request(stored).model_copy(update={"bounds": limits})
         steps = Steps(self._journal, stored.id)
         self._refuse_download(request)
         if stored.status in ("failed", "single", "degraded"):
             ended = await self.show(stored.id)
             if ended.triaged:
                 request = request.model_copy(update={"auto": False})
-            # The key or the quota may have been put right since, so these seats start afresh.
-            for seat in ended.panel.seats:
-                unheard = seat.role == "critic" and not seat.usage.output_tokens
-                if seat.error and (unheard or stored.status != "degraded"):
-                    steps.set_aside(f"call/{seat.label}/")
+            for label in fresh_starts(ended):
+                steps.set_aside(f"call/{label}/")
         elif request.review:
-            for prefix in await failed_starts(request, Calls(steps, limits, world=None)):
+            for prefix in await failed_starts(request, Calls(steps, request.bounds, world=None)):
                 steps.set_aside(prefix)
         steps.put("request", request)
         self._journal.reopen(stored.id)
-        return await self._sit(stored, request, listener)
+        return await self._sit(stored, request, listener, budget)
 
-    async def _sit(self, stored: StoredRun, request: Request, listener: Listener | None) -> Result:
+    async def _sit(
+        self, stored: StoredRun, request: Request, listener: Listener | None, budget: Budget | None
+    ) -> Result:
         self._pool.listener = listener = listener or (lambda event: None)
-        _announce(stored.id, request, listener)
         started = time.monotonic() - stored.seconds
-        calls = Calls(Steps(self._journal, stored.id), request.bounds, self._pool)
+        calls = Calls(Steps(self._journal, stored.id), request.bounds, self._pool, budget)
+        _announce(stored.id, request, calls.budget, listener)
 
         def clock() -> float:
             return time.monotonic() - started
@@ -209,7 +229,7 @@ class Engine:
         return request
 
 
-def _announce(run: str, request: Request, listener: Listener) -> None:
+def _announce(run: str, request: Request, budget: Budget, listener: Listener) -> None:
     roster = request.roster
     seats, critics, bench = (
         tuple(spec.name for spec in specs) for specs in (roster.seats, roster.critics, roster.bench)
@@ -218,12 +238,32 @@ def _announce(run: str, request: Request, listener: Listener) -> None:
     listener(Seated(run, seats, critics, facilitator, bench))
     everyone = filter(None, [*roster.seats, *roster.critics, roster.facilitator])
     if unpriced := dict.fromkeys(spec.name for spec in everyone if estimate(spec, 1, 1) is None):
-        limit = f"Calls that report no cost are held to {UNPRICED_TOKENS:,} tokens in all."
+        limit = budget.unpriced_rule
         listener(Notice(f"The price of {' and '.join(unpriced)} is unknown. {limit}"))
 
 
-def _study_id(study: str, request: Request) -> str:
+def fresh_starts(ended: Result) -> list[str]:
+    """The seats that another sitting tries again, since a key or a quota may be put right."""
+    return [
+        seat.label
+        for seat in ended.panel.seats
+        for unheard in [seat.role == "critic" and not seat.usage.output_tokens]
+        if seat.error and (unheard or ended.status != "degraded")
+    ]
+
+
+def _as_begun(request: Request, begun: Request) -> Request:
+    """A study's run goes on as it began, but under today's limits."""
+    roster = request.roster.model_copy(update={"bench": begun.roster.bench})
+    return begun.model_copy(update={"bounds": request.bounds, "roster": roster})
+
+
+def study_id(study: str, request: Request) -> str:
+    """The id of a study's run. A change of limits or of stand-ins does not make it another."""
+    pace = {"concurrency", "rate"}
+    each = {"__all__": pace}
+    roster: Any = {"seats": each, "critics": each, "facilitator": pace, "bench": True}
     asked = request.model_dump_json(
-        exclude={"bounds": True, "brief": {"boundary"}}, exclude_defaults=True
+        exclude={"bounds": True, "brief": {"boundary"}, "roster": roster}, exclude_defaults=True
     )
     return hashlib.sha256(f"{study}\n{asked}".encode()).hexdigest()[:16]

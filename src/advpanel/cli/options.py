@@ -20,6 +20,45 @@ def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return add
 
 
+def pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    if bad := [text for text in texts if "=" not in text]:
+        raise click.BadParameter(f"{bad[0]!r} is not {option.metavar}.")
+    return dict(text.split("=", 1) for text in texts)
+
+
+def _limits(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, int]:
+    """A figure with no name is kept under the empty one."""
+    parts = [text.rpartition("=") for text in texts]
+    return {name: click.INT.convert(figure, option, None) for name, _, figure in parts}
+
+
+study_options = _together(
+    click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Take the first N rows."),
+    click.option(
+        "--name", default="default", help="The study to continue. A new name starts afresh."
+    ),
+    click.option(
+        "--concurrency",
+        multiple=True,
+        metavar="[SEAT=]N",
+        callback=_limits,
+        help="Calls at once to each provider, or to this seat or backend. Repeat for more.",
+    ),
+    click.option(
+        "--rate",
+        multiple=True,
+        metavar="[SEAT=]N",
+        callback=_limits,
+        help="Calls a minute to each provider, or to this seat or backend. Repeat for more.",
+    ),
+    click.option(
+        "--jobs",
+        type=click.IntRange(min=1),
+        metavar="N",
+        help="Rows at once. The default is enough to keep the providers busy.",
+    ),
+)
+
 panel_options = _together(
     click.option(
         "-m",

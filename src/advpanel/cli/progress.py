@@ -4,7 +4,8 @@ import os
 import sys
 import threading
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Self
 
 from advpanel.events import Checked, Downloading, Event, Notice, Round, Seated, Turn
@@ -51,11 +52,19 @@ class Progress:
             if not self._closed.is_set() and (lines := self._record(event)):
                 self._show(lines)
 
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Clear the way for standard output, which may be the same terminal."""
+        with self._lock:
+            if self._live and sys.stdout.isatty():
+                self._write(ERASE_BELOW)
+            yield
+
     def _record(self, event: Event) -> list[str]:
         """Take in an event, and give the lines that it adds to the log."""
         match event:
             case Seated():
-                return _roster(event)
+                return [f"Run {event.run}", *roster(event)]
             case Turn():
                 return self._turn(event)
             case Downloading():
@@ -72,7 +81,7 @@ class Progress:
         state: str = turn.state
         if state in ("done", "failed"):
             self._working.pop(key, None)
-            state += f" in {_duration(now - began)}"
+            state += f" in {duration(now - began)}"
         else:
             self._working[key] = (_detailed(state, turn.detail), began)
         if self._live and state == "working":
@@ -95,9 +104,12 @@ class Progress:
                 if self._live:
                     self._show([])
                 elif self._until_heartbeat() <= 0:
-                    elapsed = _duration(time.monotonic() - self._began)
-                    waiting = ", ".join(f"{seat} in {round}" for round, seat in self._working)
-                    self._show([_detailed(f"Still running after {elapsed}", waiting)])
+                    self._show([self._beat()])
+
+    def _beat(self) -> str:
+        elapsed = duration(time.monotonic() - self._began)
+        waiting = ", ".join(f"{seat} in {round}" for round, seat in self._working)
+        return _detailed(f"Still running after {elapsed}", waiting)
 
     def _until_heartbeat(self) -> float:
         return self._last_write + self._heartbeat - time.monotonic()
@@ -111,18 +123,21 @@ class Progress:
         self._write(text)
 
     def _rows(self) -> list[str]:
-        now = time.monotonic()
         rows = [
-            f"{'download':<9} [{'#' * (percent * BAR_CELLS // 100):-<{BAR_CELLS}}] "
-            f"{_amount(download)} {download.model}"
+            f"{'download':<9} {bar(percent)} {_amount(download)} {download.model}"
             for download in self._downloads.values()
             if (percent := _percent(download)) < 100
         ]
-        rows += [
-            f"{round:<9} {seat}: {_duration(now - began)}, {state}"
+        return rows + self._under_way() or [
+            f"{'running':<9} {duration(time.monotonic() - self._began)}"
+        ]
+
+    def _under_way(self) -> list[str]:
+        now = time.monotonic()
+        return [
+            f"{round:<9} {seat}: {duration(now - began)}, {state}"
             for (round, seat), (state, began) in self._working.items()
         ]
-        return rows or [f"{'running':<9} {_duration(now - self._began)}"]
 
     def _write(self, text: str) -> None:
         self._last_write = time.monotonic()
@@ -132,15 +147,18 @@ class Progress:
             self._stream.flush()
 
 
-def _roster(seated: Seated) -> list[str]:
+def roster(seated: Seated) -> list[str]:
     groups = {
         "Panel": seated.seats,
         "Critics": seated.critics,
         "Facilitator": (seated.facilitator,) if seated.facilitator else (),
         "Bench, if a seat fails": seated.bench,
     }
-    named = [f"{name}: {', '.join(seats)}" for name, seats in groups.items() if seats]
-    return [f"Run {seated.run}", *named]
+    return [f"{name}: {', '.join(seats)}" for name, seats in groups.items() if seats]
+
+
+def bar(percent: int) -> str:
+    return f"[{'#' * (percent * BAR_CELLS // 100):-<{BAR_CELLS}}]"
 
 
 def _joined(lines: list[str]) -> str:
@@ -161,6 +179,6 @@ def _amount(download: Downloading) -> str:
     return f"{_percent(download)}%, {done:,.0f} of {total:,.0f} MB"
 
 
-def _duration(seconds: float) -> str:
+def duration(seconds: float) -> str:
     minutes, seconds = divmod(int(seconds), 60)
     return f"{minutes}m{seconds:02}s" if minutes else f"{seconds}s"

@@ -1,16 +1,20 @@
-"""The limit on a run's spending, checked before each call with the calls in flight counted."""
+"""The limit on spending, checked before each call with the calls in flight counted."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import NamedTuple
 
 from advpanel.language import tr, translatable
 from advpanel.result import StopCause
-from advpanel.seats.base import Prompt, SeatSpec, Usage
+from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
 from advpanel.seats.prices import estimate
 
-# What holds a model whose price is unknown.
+# What holds a model whose price is unknown: tokens in one run, and a nominal price in many.
 UNPRICED_TOKENS = 2_000_000
+UNPRICED_USD_PER_MILLION = 2.5
 _TYPICAL_OUTPUT_TOKENS = 2000
+# What a call counts for if it reports neither its cost nor its tokens.
+_UNCOUNTED_TOKENS = 4000
 
 
 class Stopped(Exception):
@@ -28,34 +32,98 @@ def interrupted() -> Stopped:
     return Stopped("interruption", translatable("It was interrupted."))
 
 
+class Charge(NamedTuple):
+    dollars: float
+    tokens: int  # of unknown price
+
+
 class Budget:
-    def __init__(self, max_cost: float, spent: Iterable[Usage]) -> None:
-        self._max_cost = max_cost
-        self._dollars, self._unpriced_tokens = 0.0, 0
-        for usage in spent:
-            self.spend(usage)
+    """One run's."""
+
+    def __init__(self, max_cost: float) -> None:
+        self.max_cost = max_cost
+        self.usage = Usage()
+        self.spent = Charge(0, 0)
+        self._in_flight: list[Charge] = []
+        self._landed = asyncio.Event()
+        self._estimated = self._billed = 0.0
+
+    @property
+    def unpriced_rule(self) -> str:
+        return f"Calls that report no cost are held to {UNPRICED_TOKENS:,} tokens in all."
+
+    @property
+    def overrun(self) -> float:
+        """How many times their estimates the calls so far have cost, or 1 if they cost less."""
+        return max(1, self._billed / self._estimated) if self._estimated else 1
+
+    def charge(self, usage: Usage) -> Charge:
+        if usage.cost_usd is not None:
+            return Charge(usage.cost_usd, 0)
+        tokens = usage.input_tokens + usage.output_tokens
+        return Charge(0, tokens or usage.calls * _UNCOUNTED_TOKENS)
 
     def spend(self, usage: Usage) -> None:
-        if usage.cost_usd is None:
-            self._unpriced_tokens += usage.input_tokens + usage.output_tokens
-        else:
-            self._dollars += usage.cost_usd
+        self.usage += usage
+        self.spent = _total([self.spent, self.charge(usage)])
 
-    @contextmanager
-    def reserve(self, spec: SeatSpec, prompt: Prompt) -> Iterator[None]:
-        input_tokens = sum(len(message.text.encode()) for message in prompt.messages) // 4
-        price = estimate(spec, input_tokens, _TYPICAL_OUTPUT_TOKENS)
-        dollars, tokens = (0.0, input_tokens) if price is None else (price, 0)
-        if price != 0 and self._dollars + dollars > self._max_cost:
-            why = translatable("The next call could pass --max-cost {limit:g}.")
-            raise Stopped("budget", why, limit=self._max_cost)
-        if tokens and self._unpriced_tokens + tokens > UNPRICED_TOKENS:
-            why = translatable("Models of unknown price would pass {limit:,} tokens.")
-            raise Stopped("budget", why, limit=UNPRICED_TOKENS)
-        self._dollars += dollars
-        self._unpriced_tokens += tokens
+    async def pay_for(
+        self, spec: SeatSpec, prompt: Prompt, call: Callable[[], Awaitable[Reply | Failure]]
+    ) -> Reply | Failure:
+        """Make a call if it fits. One that would fit but for those in flight waits for them."""
+        guess = self.charge(_expected(spec, prompt))
+        while True:
+            held = Charge(guess.dollars * self.overrun, guess.tokens)
+            if stop := self._refusal(held, []):
+                raise stop
+            if not self._refusal(held, self._in_flight):
+                break
+            self._landed.clear()
+            await self._landed.wait()
+        self._in_flight.append(held)
         try:
-            yield
+            outcome = await call()
         finally:
-            self._dollars -= dollars
-            self._unpriced_tokens -= tokens
+            self._in_flight.remove(held)
+            self._landed.set()
+        self.spend(outcome.usage or Usage(calls=1))
+        if isinstance(outcome, Reply):
+            self._estimated += guess.dollars
+            self._billed += self.charge(outcome.usage).dollars
+        return outcome
+
+    def _refusal(self, call: Charge, others: list[Charge]) -> Stopped | None:
+        total = _total([self.spent, call, *others])
+        if any(call) and total.dollars > self.max_cost:
+            why = translatable("The next call could pass --max-cost {limit:g}.")
+            return Stopped("budget", why, limit=self.max_cost)
+        if call.tokens and total.tokens > UNPRICED_TOKENS:
+            why = translatable("Models of unknown price would pass {limit:,} tokens.")
+            return Stopped("budget", why, limit=UNPRICED_TOKENS)
+        return None
+
+
+class SharedBudget(Budget):
+    """Many runs'. No fixed number of tokens suits them, so --max-cost holds unpriced calls too."""
+
+    @property
+    def unpriced_rule(self) -> str:
+        return (
+            f"Calls that report no cost count ${UNPRICED_USD_PER_MILLION:.2f} for each million"
+            " tokens towards --max-cost."
+        )
+
+    def charge(self, usage: Usage) -> Charge:
+        dollars, tokens = super().charge(usage)
+        return Charge(dollars + tokens * UNPRICED_USD_PER_MILLION / 1e6, 0)
+
+
+def _expected(spec: SeatSpec, prompt: Prompt) -> Usage:
+    read = sum(len(message.text.encode()) for message in prompt.messages) // 4
+    price = estimate(spec, read, _TYPICAL_OUTPUT_TOKENS)
+    return Usage(calls=1, input_tokens=read, output_tokens=_TYPICAL_OUTPUT_TOKENS, cost_usd=price)
+
+
+def _total(charges: list[Charge]) -> Charge:
+    dollars, tokens = zip(*charges, strict=True)
+    return Charge(sum(dollars), sum(tokens))

@@ -5,6 +5,7 @@ import hashlib
 import json
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import Protocol, TypeVar
 
 from advpanel.evidence.runs import CannotRun, Ran
@@ -16,11 +17,11 @@ from advpanel.protocol.budget import Budget, interrupted
 from advpanel.protocol.request import Bounds
 from advpanel.record import Record
 from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
+from advpanel.seats.pool import LONGEST_WAIT
 
 Value = TypeVar("Value", bound=Record)
 
 _RETRIES = 2
-_LONGEST_WAIT = 120
 
 
 class World(Protocol):
@@ -54,11 +55,18 @@ class _Unavailable(Record):
 
 
 class Calls:
-    """With no world, this replays a journal and stops where the journal does."""
+    """With no world, this replays a journal and stops where the journal does.
 
-    def __init__(self, steps: Steps, bounds: Bounds, world: World | None) -> None:
+    A `budget` that other runs share must already count this run's earlier calls.
+    """
+
+    def __init__(
+        self, steps: Steps, bounds: Bounds, world: World | None, budget: Budget | None = None
+    ) -> None:
         self._steps, self._bounds, self._world = steps, bounds, world
-        self._budget = Budget(bounds.max_cost, [call.usage for call in self.made()])
+        self.budget = budget or Budget(bounds.max_cost)
+        for call in () if budget else self.made():
+            self.budget.spend(call.usage)
         self._running: dict[str, asyncio.Lock] = {}
 
     def made(self) -> list[Call]:
@@ -78,7 +86,7 @@ class Calls:
             if isinstance(outcome, Reply) or not outcome.transient:
                 break
             wait = 0.5 * 2**attempt if outcome.retry_after is None else outcome.retry_after
-            if wait > min(_LONGEST_WAIT, self._bounds.timeout):
+            if wait > min(LONGEST_WAIT, self._bounds.timeout):
                 break
             if attempt < _RETRIES:
                 on_retry(outcome.detail)
@@ -135,8 +143,8 @@ class Calls:
             raise interrupted()
         await asyncio.sleep(wait)
         started = time.monotonic()
-        with self._budget.reserve(spec, prompt):
-            outcome = await self._world.complete(spec, prompt, self._bounds.timeout)
+        send = partial(self._world.complete, spec, prompt, self._bounds.timeout)
+        outcome = await self.budget.pay_for(spec, prompt, send)
         texts = [prompt.system, *(message.text for message in prompt.messages)]
         call = Call(seat=seat, prompt_hash=_digest(texts), seconds=time.monotonic() - started)
         if isinstance(outcome, Reply):
@@ -145,7 +153,6 @@ class Calls:
         else:
             failure = outcome.model_copy(update={"detail": mask(outcome.detail)})
             call = call.model_copy(update={"failure": failure})
-        self._budget.spend(call.usage)
         return call
 
 

@@ -33,6 +33,7 @@ class SeatSpec(Record):
     family: str | None = None  # declared in the config, for a model that no pattern knows
     context_tokens: int | None = None
     concurrency: int | None = None
+    rate: int | None = None  # calls a minute
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from advpanel.record import Record
 from advpanel.result import Level, Result, Status
 from advpanel.seats.base import Usage
 from advpanel.study.cases import Case
+from advpanel.study.health import reason_of
 
 
 class Member(Record):
@@ -52,7 +53,7 @@ def judge(case: Case, result: Result | str) -> Outcome:
         id=case.id,
         run=run.id if run else None,
         status=run.status if run else "failed",
-        status_reason=_reason(run) if run else str(result),
+        status_reason=reason_of(run) if run else str(result),
         expected=case.expected,
         answer=run.answer if run else None,
         level=verdict.confidence.level if verdict else None,
@@ -62,13 +63,6 @@ def judge(case: Case, result: Result | str) -> Outcome:
         members=members,
         usage=run.usage if run else Usage(),
     )
-
-
-def _reason(result: Result) -> str | None:
-    if result.status_reason is None:
-        return None
-    errors = [f"{seat.requested}: {seat.error}" for seat in result.panel.seats if seat.error]
-    return " ".join([result.status_reason, *dict.fromkeys(errors)])
 
 
 def _live_answers(result: Result, taken: list[str]) -> dict[str, str | None]:

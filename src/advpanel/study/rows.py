@@ -6,46 +6,56 @@ import io
 import json
 import re
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from pydantic_core import from_json
 
 from advpanel.errors import UsageError
-from advpanel.material.text import decode
+from advpanel.material.text import MOST_BYTES, megabytes
 
 GZIP_MAGIC = b"\x1f\x8b"
 SEPARATORS = ",;\t|"
 LINES_ABOVE_HEADER = 20
-# JSON Lines are read one at a time, but the encoding of a CSV file is found from all of it.
-LARGEST_CSV = 256 * 2**20
+LONGEST_ROW = MOST_BYTES
+# What is left of bytes that the encoding does not allow.
+_UNDECODED = re.compile(r"[\ud800-\udfff]")
+_TOO_LARGE = f"is larger than {megabytes(LONGEST_ROW)}."
+_NOT_UNICODE = "is not valid Unicode. Save it as UTF-8."
+
+Line = tuple[int, str]  # its number in the file, and its text
 
 
 @dataclass(frozen=True)
 class Row:
-    number: int  # counts rows from 1, leaving out blank lines and headers
-    place: str  # the file and line, for messages
-    fields: dict[str, Any]  # names in lower case
+    line: int
+    fields: dict[str, Any] = field(default_factory=dict)  # names in lower case
+    fault: str | None = None  # why it cannot be used, to follow its place in a sentence
+    number: int = 0  # counts rows from 1, leaving out blank lines and headers
     decimal_commas: bool = False  # saved by a spreadsheet that may write 1.5 as 1,5
 
+    def ambiguity(self, name: str) -> str | None:
+        value = self.fields.get(name, "")
+        if self.decimal_commas and re.fullmatch(r"-?[\d. ]+,\d+", value):
+            advice = "Write it with a decimal point and no grouping."
+            return f"has the {name} {value}, whose comma is ambiguous. {advice}"
+        return None
 
-def read_rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
-    """Yield the rows in order. Each has a value under every required name."""
+
+def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
+    """Yield the rows in order. Each has a fault, or a value under every required name."""
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_MAGIC) else file
-            head = stream.peek(4096)
-            encoding = json.detect_encoding(head)
-            if re.match(r"[\s\[]*\{", head.decode(encoding, "ignore")):
-                rows = _json_rows(io.TextIOWrapper(stream, encoding), path)
-            else:
-                rows = _csv_rows(stream.read(LARGEST_CSV + 1), path, required)
-            for row in rows:
-                _require(row, required)
-                yield row
+            encoding = json.detect_encoding(stream.peek(4))
+            lines = _lines(io.TextIOWrapper(stream, encoding, errors="surrogateescape"))
+            for number, row in enumerate(_rows(lines, path, required, optional), 1):
+                missing = (f"has no {name}." for name in required if is_blank(row.fields.get(name)))
+                yield replace(row, number=number, fault=row.fault or next(missing, None))
     except UnicodeDecodeError as error:
         raise UsageError(f"{path} is not valid {error.encoding}. Save it as UTF-8.") from error
     except (OSError, EOFError, zlib.error) as error:
@@ -53,69 +63,118 @@ def read_rows(path: Path, required: Sequence[str]) -> Iterator[Row]:
         raise UsageError(f"Cannot read {path}: {cause}.") from error
 
 
-def _require(row: Row, names: Sequence[str]) -> None:
-    for name in names:
-        value = row.fields.get(name)
-        if value is None or not str(value).strip():
-            raise UsageError(f"{row.place} has no {name}.")
+def is_blank(value: object) -> bool:
+    return value is None or not str(value).strip()
 
 
-def _json_rows(lines: Iterable[str], path: Path) -> Iterator[Row]:
-    filled = ((line, text) for line, text in enumerate(lines, 1) if text.strip())
-    for number, (line, text) in enumerate(filled, 1):
-        place = f"{path}, line {line},"
-        try:
-            fields = from_json(text.rstrip())
-        except ValueError as error:
-            cause = str(error).replace("line 1 ", "")
-            raise UsageError(f"{place} is not JSON ({cause}). Put one object a line.") from error
-        if not isinstance(fields, dict):
-            raise UsageError(f"{place} is not a JSON object. Put one object a line.")
-        yield Row(number, place, dict(zip(_names(fields), fields.values(), strict=True)))
+def _lines(file: TextIO) -> Iterator[Line]:
+    """A line that is too long is cut just past the limit."""
+    for number, text in enumerate(iter(lambda: file.readline(LONGEST_ROW + 1), ""), 1):
+        rest = text
+        while rest and not rest.endswith("\n"):
+            rest = file.readline(2**20)
+        # Files that were joined end to end each bring a byte-order mark.
+        yield number, text.removeprefix("\ufeff")
 
 
-def _csv_rows(data: bytes, path: Path, required: Sequence[str]) -> Iterator[Row]:
-    if len(data) > LARGEST_CSV:
-        raise UsageError(f"{path} is larger than {LARGEST_CSV // 2**20} MB. Use JSON Lines.")
-    if not data.strip():
-        return
-    csv.field_size_limit(LARGEST_CSV)
-    lines = io.StringIO(decode(data, str(path)))
-    header_line, separator, names = _header(lines, path, required)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    number, line = 0, header_line + 1
-    try:
-        for cells in reader:
-            place = f"{path}, line {line},"
-            line = header_line + reader.line_num + 1
-            values = [cell.strip() for cell in cells]
-            if not any(values) or _names(values) == names:
-                continue
-            if any(values[len(names) :]):
-                raise UsageError(
-                    f"{place} has more cells than the header. Quote any that hold {separator!r}."
-                )
-            number += 1
-            yield Row(number, place, dict(zip(names, values, strict=False)), separator == ";")
-    except csv.Error as error:
-        raise UsageError(f"{path}, line {line}, has a quote out of place ({error}).") from error
-
-
-def _header(
-    lines: Iterable[str], path: Path, required: Sequence[str]
-) -> tuple[int, str, list[str]]:
-    """Read up to the first line that names the required columns, under any separator."""
-    for line, text in enumerate(islice(lines, LINES_ABOVE_HEADER), 1):
+def _rows(
+    lines: Iterator[Line], path: Path, required: Sequence[str], optional: Sequence[str]
+) -> Iterator[Row]:
+    csv.field_size_limit(2 * LONGEST_ROW + 2)
+    head: list[Line] = []  # a title above a header, or bad lines above good JSON
+    for number, text in islice((line for line in lines if line[1].strip()), LINES_ABOVE_HEADER):
+        head.append((number, text))
+        if len(head) == 1 and re.match(r"\s*\[\s*(\{|$)", text):
+            raise UsageError(f"{path} is a JSON array. Put one object a line, with no commas.")
+        if text.lstrip().startswith("{"):
+            return (_json_row(*line) for line in chain(head, lines) if line[1].strip())
         for separator in SEPARATORS:
             names = _names(next(csv.reader([text], delimiter=separator, skipinitialspace=True)))
-            if not set(required) <= set(names):
-                continue
-            if twice := [name for name in required if names.count(name) > 1]:
-                raise UsageError(f"{path} has two columns named {twice[0]}.")
-            return line, separator, names
+            if set(required) <= set(names):
+                if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
+                    raise UsageError(f"{path} has two columns named {twice[0]}.")
+                return _csv_rows(_Records(lines, separator, path), names)
+    if not head:
+        return iter(())
     raise UsageError(
         f"{path} is neither JSON Lines nor CSV with a header that names {' and '.join(required)}."
     )
+
+
+def _json_row(line: int, text: str) -> Row:
+    if fault := _unreadable(text):
+        return Row(line, fault=fault)
+    try:
+        fields = from_json(text.rstrip())
+    except ValueError as error:
+        cause = str(error).replace("line 1 ", "")
+        return Row(line, fault=f"is not JSON ({cause}). Put one object a line.")
+    if not isinstance(fields, dict):
+        return Row(line, fault="is not a JSON object. Put one object a line.")
+    named = dict(zip(_names(fields), fields.values(), strict=True))
+    if len(named) < len(fields):
+        return Row(line, fault="has two fields of one name.")
+    named.pop("", None)
+    return Row(line, named)
+
+
+class _Records:
+    """The cells of each CSV record, or its fault. A quote out of place spoils one line only."""
+
+    def __init__(self, lines: Iterator[Line], separator: str, path: Path) -> None:
+        self.separator, self._lines, self._path = separator, lines, path
+        self._taken: list[Line] = []
+        self._returned: deque[Line] = deque()
+
+    def __iter__(self) -> Iterator[tuple[int, list[str], str | None]]:
+        while True:
+            self._taken = []
+            reader = csv.reader(
+                self._take(), delimiter=self.separator, skipinitialspace=True, strict=True
+            )
+            try:
+                cells, fault = next(reader, None), None
+            except csv.Error as error:
+                self._returned.extendleft(reversed(self._taken[1:]))
+                del self._taken[1:]
+                cells, fault = [], f"has a quote out of place ({error})."
+            if cells is None:
+                return
+            unreadable = _unreadable("".join(text for _, text in self._taken))
+            yield self._taken[0][0], [] if unreadable else cells, unreadable or fault
+
+    def _take(self) -> Iterator[str]:
+        size = 0
+        while line := (self._returned.popleft() if self._returned else next(self._lines, None)):
+            self._taken.append(line)
+            yield line[1]
+            if (size := size + len(line[1])) > LONGEST_ROW and len(self._taken) == 1:
+                return
+            if size > LONGEST_ROW:
+                raise UsageError(
+                    f"{self._path}, line {self._taken[0][0]}, opens a quote that is not closed"
+                    f" within {megabytes(LONGEST_ROW)}, so the rows after it cannot be told apart."
+                )
+
+
+def _csv_rows(records: _Records, names: list[str]) -> Iterator[Row]:
+    separator = records.separator
+    for line, cells, fault in records:
+        values = [cell.strip() for cell in cells]
+        if fault:
+            yield Row(line, fault=fault)
+        elif any(values[len(names) :]):
+            advice = f"Quote any that hold {separator!r}."
+            yield Row(line, fault=f"has more cells than the header. {advice}")
+        elif any(values) and _names(values) != names:
+            fields = {name: value for name, value in zip(names, values, strict=False) if name}
+            yield Row(line, fields, decimal_commas=separator == ";")
+
+
+def _unreadable(text: str) -> str | None:
+    if len(text) > LONGEST_ROW:
+        return _TOO_LARGE
+    return _NOT_UNICODE if "\0" in text or _UNDECODED.search(text) else None
 
 
 def _names(names: Iterable[str]) -> list[str]:

@@ -1,164 +1,205 @@
-"""Running an evaluation. The engine's journal is its only memory, so resuming is running again."""
+"""Running many rows on one budget. The journal is the only memory, so resuming is running again."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Literal
 
-from advpanel.engine import Engine
+from advpanel.engine import Engine, fresh_starts
 from advpanel.errors import UsageError
-from advpanel.events import Listener
-from advpanel.options import Options
-from advpanel.protocol.preparation import bounds
+from advpanel.events import Event, Listener
+from advpanel.protocol.budget import Budget
 from advpanel.result import Result
-from advpanel.seats.base import Usage
-from advpanel.study.cases import Case, read_cases
-from advpanel.study.outcome import Outcome, judge
-from advpanel.study.scoring import Evaluation, Stop, score
-from advpanel.tasks import together
+from advpanel.study.allowance import Allowance
+from advpanel.study.health import Health
+from advpanel.study.items import Item
+from advpanel.study.spool import Spool
+from advpanel.study.venues import Venue
 
-# One failure may be the question's. This many in a row will not pass by going on.
-MOST_FAILURES = 3
-UNPRICED = "--max-cost leaves out calls of unknown price. Only --limit bounds their total."
+Stop = Literal["incomplete", "interrupted", "failed"]
+EXIT_CODES = {"failed": 3, "incomplete": 4, "interrupted": 130}
+_MOST_NOTICES = 20
 
 
 @dataclass
 class Progress:
-    """An evaluation under way."""
+    """A study under way."""
 
-    asked: int
-    outcomes: list[Outcome] = field(default_factory=list)  # in the order that they finished
-    usage: dict[int, Usage] = field(default_factory=dict)  # by row, unfinished ones included
+    budget: Budget
+    rows: int = 0
+    earlier: int = 0  # rows that an earlier sitting finished
     notices: dict[str, None] = field(default_factory=dict)
+    stop: tuple[Stop, str] | None = None  # why it ended before its last row
 
-    def evaluation(self, stop: tuple[Stop, str] | None) -> Evaluation:
-        return score(
-            sorted(self.outcomes, key=lambda outcome: outcome.row),
-            asked=self.asked,
-            usage=sum(self.usage.values(), Usage()),
-            notices=list(self.notices),
-            stop=stop,
-        )
+    def note(self, notice: str) -> None:
+        if len(self.notices) < _MOST_NOTICES:
+            self.notices[notice] = None
 
 
-async def evaluate(
-    path: str | Path,
-    options: Options | None = None,
-    *,
-    replay: Sequence[str] = (),
-    limit: int | None = None,
-    name: str = "default",
-    jobs: int = 1,
-    config: Path | None = None,
-    on_progress: Callable[[Progress], None] | None = None,
-    on_event: Listener | None = None,
-) -> Evaluation:
-    """Put a file's questions to the panel, and score it against its members and their vote.
-
-    `options.max_cost` bounds the whole evaluation. `on_progress` is called before the first row
-    and after each one.
-    """
-    if jobs < 1 or (limit is not None and limit < 1):
-        raise UsageError("The jobs and the limit must be at least 1.")
-    options = options or Options()
-    bounds(options.timeout, options.deadline, options.max_cost)  # rows see only their shares
-    cases = read_cases(Path(path), replay, limit)
-    async with Engine(config=config) as engine:
-        study = _Study(engine, options, name, Progress(len(cases)), on_progress, on_event)
-        return await study.run(cases, jobs)
+@dataclass(frozen=True)
+class _Job:
+    item: Item
+    key: str = ""
+    run: str = ""
+    refusal: str | None = None
 
 
-@dataclass
-class _Study:
-    engine: Engine
-    options: Options
-    name: str
-    progress: Progress
-    on_progress: Callable[[Progress], None] | None
-    on_event: Listener | None
-    stop: tuple[Stop, str] | None = None
-    # What each row has cost or, while it runs, may cost.
-    committed: dict[int, float] = field(default_factory=dict)
-    running: int = 0
-    streaks: Counter[str] = field(default_factory=Counter)
+class Runner:
+    """`on_end` gets a row's result, or the reason why it could not be asked."""
 
-    async def run(self, cases: Sequence[Case], jobs: int) -> Evaluation:
-        self._report()
-        await self._pass(cases, min(jobs, len(cases)))
-        if jobs > 1 and self.stop and self.stop[0] == "incomplete":
-            # A row ran out of its share of the budget. One at a time, each has all that is left.
-            self.stop = None
-            done = {outcome.row for outcome in self.progress.outcomes}
-            await self._pass([case for case in cases if case.number not in done], 1)
-        return self.progress.evaluation(self.stop)
+    def __init__(
+        self,
+        engine: Engine,
+        venue: Venue,
+        progress: Progress,
+        on_end: Callable[[Item, Result | str], None],
+        on_event: Listener | None,
+        *,
+        rebuilds: bool = False,  # replay finished rows, in place of reading their stored results
+    ) -> None:
+        self._engine, self._venue, self._progress = engine, venue, progress
+        self._on_end, self._on_event, self._rebuilds = on_end, on_event, rebuilds
+        self._waiting = Spool[_Job]()
+        self._running: dict[int, _Job] = {}
+        self._changed = asyncio.Event()
+        self._health = Health(self._changed.set)
+        self._allowance = Allowance(progress.budget, venue.first_guess)
 
-    async def _pass(self, cases: Sequence[Case], jobs: int) -> None:
-        waiting = iter(cases)
-        await together([self._work(waiting, jobs) for _ in range(jobs)])
+    async def enrol(self, items: Iterable[Item], name: str) -> int:
+        """Take in every row before the first call, so that what they have cost already counts.
 
-    async def _work(self, waiting: Iterator[Case], jobs: int) -> None:
-        while self.stop is None and (case := next(waiting, None)):
-            result = await self._ask(case, jobs)
-            if isinstance(result, Result) and result.status == "incomplete":
-                self.stop = self.stop or ("incomplete", self._unfinished(case, result))
-                return
-            outcome = judge(case, result)
-            self.progress.outcomes.append(outcome)
-            self._watch(outcome, result)
-            self._report()
-            await asyncio.sleep(0)  # a rebuilt row never waits, and Ctrl-C needs a turn
+        Returns how many of them can be asked.
+        """
+        usable = 0
+        with closing(Spool[int]()) as copies:
+            for item in items:
+                job = self._job(item, name, copies)
+                self._waiting.put(item.number, job)
+                self._progress.rows += 1
+                usable += job.refusal is None
+                if status := self._engine.status(job.run):
+                    self._progress.earlier += status in ("complete", "degraded")
+                    for usage in self._engine.spent(job.run):
+                        self._progress.budget.spend(usage)
+                await asyncio.sleep(0)  # Ctrl-C needs a turn
+        return usable
 
-    async def _ask(self, case: Case, jobs: int) -> Result | str:
-        self.committed[case.number] = 0
-        left = max(0, self.options.max_cost - sum(self.committed.values()))
-        share = self.committed[case.number] = left / (jobs - self.running)
-        options = replace(self.options, recorded=case.recorded, max_cost=share)
-        self.running += 1
+    async def run(self, jobs: int | None, deadline: float | None) -> None:
         try:
-            result = await self.engine.ask(
-                case.question, options, on_event=self.on_event, study=f"{self.name}/{case.number}"
-            )
+            async with asyncio.timeout(deadline), asyncio.TaskGroup() as group:
+                await self._dispatch(group, jobs or self._venue.jobs)
+        except TimeoutError:
+            self._stop("incomplete", f"It reached --deadline {deadline:g}.")
+        except asyncio.CancelledError:
+            self._progress.stop = ("interrupted", "Interrupted.")
+            raise
+        except ExceptionGroup as errors:
+            raise errors.exceptions[0] from None
+
+    def left(self) -> Iterator[tuple[Item, Result | str | None]]:
+        """Take out the rows that have not ended, each with what the history holds of it."""
+        for number, job in self._running.items():
+            self._waiting.put(number, job)
+        self._running.clear()
+        while job := self._waiting.first():
+            self._waiting.remove(job.item.number)
+            yield job.item, job.refusal or self._engine.recall(job.run)
+
+    def close(self) -> None:
+        self._waiting.close()
+
+    def _job(self, item: Item, name: str, copies: Spool[int]) -> _Job:
+        """A row is known by its content and by which copy of that it is, and not by its place."""
+        if item.fault:
+            return _Job(item, refusal=item.fault)
+        try:
+            first = self._venue.run_of(item, f"{name}/1")
         except UsageError as error:
-            if case.number == 1:  # most likely the options, which every row shares
-                raise
-            self.committed[case.number] = 0
-            return str(error)
-        finally:
-            self.running -= 1
-        self.committed[case.number] = _known_cost(result)
-        self.progress.usage[case.number] = result.usage
-        self.progress.notices |= dict.fromkeys(result.notices)
-        if result.usage.cost_usd is None:
-            self.progress.notices[UNPRICED] = None
-        return result
+            return _Job(item, refusal=str(error))
+        copy = (copies.get(first) or 0) + 1
+        copies.put(first, copy)
+        key = f"{name}/{copy}"
+        return _Job(item, key, first if copy == 1 else self._venue.run_of(item, key))
 
-    def _unfinished(self, case: Case, result: Result) -> str:
-        reason = result.status_reason or ""
-        if "--max-cost" in reason:  # the engine names the row's share, which nobody typed
-            reason = f"The next call could pass --max-cost {self.options.max_cost:g}."
-        return f"Row {case.number} was not finished. {reason}"
+    async def _dispatch(self, group: asyncio.TaskGroup, jobs: int) -> None:
+        while not self._progress.stop:
+            self._changed.clear()
+            job = self._waiting.first()
+            if job and len(self._running) < jobs and self._start(job, group):
+                await asyncio.sleep(0)
+            elif self._running:
+                await self._changed.wait()
+            else:
+                return
 
-    def _watch(self, outcome: Outcome, result: Result | str) -> None:
-        """Stop when row after row fails, or the same seat never gets a word out."""
-        seats = result.panel.seats if isinstance(result, Result) else ()
-        troubles = {
-            f"{seat.requested} failed": seat.error
-            for seat in seats
-            if seat.role != "recorded" and seat.error and not seat.usage.output_tokens
-        }
-        if outcome.failed:
-            troubles["The panel gave no verdict"] = outcome.status_reason or outcome.status
-        self.streaks = Counter({trouble: self.streaks[trouble] + 1 for trouble in troubles})
-        for trouble, streak in self.streaks.most_common(1):
-            if streak >= MOST_FAILURES:
-                self.stop = ("failed", f"{trouble} on {streak} rows running: {troubles[trouble]}")
+    def _start(self, job: _Job, group: asyncio.TaskGroup) -> bool:
+        """False if the row has to wait."""
+        number, stored = job.item.number, self._engine.recall(job.run)
+        finished = stored if stored and not stored.exit_code and not fresh_starts(stored) else None
+        if ending := job.refusal or (None if self._rebuilds else finished):
+            self._waiting.remove(number)
+            self._end(job, ending)
+            return True
+        if not self._health.admits(len(self._running)):
+            if not self._running:
+                self._stop("failed", self._health.complaint)
+            return False
+        if self._venue.caps_rows and self._allowance.left < 0:
+            self._out_of_money(job)
+            return False
+        if (room := self._allowance.take(number)) is None:
+            return False
+        self._waiting.remove(number)
+        self._running[number] = job
+        group.create_task(self._attempt(job, room, room >= self._allowance.left, stored))
+        return True
 
-    def _report(self) -> None:
-        if self.on_progress:
-            self.on_progress(self.progress)
+    async def _attempt(self, job: _Job, room: float, is_all: bool, before: Result | None) -> None:
+        again = before is not None and before.status != "incomplete"
+        watch = None if again else self._health.watcher()
+
+        def listen(event: Event) -> None:
+            for listener in filter(None, (watch, self._on_event)):
+                listener(event)
+
+        try:
+            result: Result | str = await self._venue.ask(job.item, job.key, room, listen)
+        except UsageError as error:
+            result = str(error)
+        del self._running[job.item.number]
+        self._allowance.give_back(job.item.number)
+        self._changed.set()
+        if isinstance(result, Result) and result.status == "incomplete":
+            self._waiting.put(job.item.number, job)
+            if result.stopped_by != "budget":
+                self._stop("incomplete", f"Row {job.item.number}: {result.status_reason}")
+            elif self._venue.caps_rows and not is_all:
+                self._allowance.widen(room)
+            else:
+                self._out_of_money(job)
+            return
+        self._health.note(result, again=again)
+        self._end(job, result)
+
+    def _end(self, job: _Job, result: Result | str) -> None:
+        if isinstance(result, Result):
+            for notice in result.notices:
+                self._progress.note(notice)
+            if result.usage.cost_usd is None:
+                self._progress.note(self._progress.budget.unpriced_rule)
+            if not result.exit_code:
+                self._allowance.learn(result)
+        self._on_end(job.item, result)
+
+    def _out_of_money(self, job: _Job) -> None:
+        why = f"The next call could pass --max-cost {self._progress.budget.max_cost:g}."
+        self._stop("incomplete", f"Row {job.item.number} was not finished. {why}")
+
+    def _stop(self, kind: Stop, why: str) -> None:
+        self._progress.stop = self._progress.stop or (kind, why)
 
 
-def _known_cost(result: Result) -> float:
-    """One seat with no price must not hide what the others spent."""
-    return result.usage.cost_usd or sum(seat.usage.cost_usd or 0 for seat in result.panel.seats)
+def check_counts(jobs: int | None, limit: int | None) -> None:
+    if any(count is not None and count < 1 for count in (jobs, limit)):
+        raise UsageError("The jobs and the limit must be at least 1.")

@@ -10,10 +10,10 @@ from advpanel.record import Record
 from advpanel.result import FORMAT_VERSION, Level
 from advpanel.seats.base import Usage
 from advpanel.study.outcome import Outcome
+from advpanel.study.runner import EXIT_CODES, Stop
 
 Z = 1.96
 Interval = tuple[float, float]
-Stop = Literal["incomplete", "interrupted", "failed"]
 
 
 class Tally(Record):
@@ -76,7 +76,7 @@ class Evaluation(Record):
 
     @property
     def exit_code(self) -> int:
-        return {"failed": 3, "incomplete": 4, "interrupted": 130}.get(self.status, 0)
+        return EXIT_CODES.get(self.status, 0)
 
 
 def score(
