@@ -8,7 +8,7 @@ from typing import Any
 
 _REASONING_TAG = re.compile(r"<(/?)(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _OBJECT_START = re.compile(r'\{\s*"')
-_BACKSLASH = re.compile(r'(\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4}))|\\')
+_BACKSLASH = re.compile(r'\\(["\\/bfnrt]|u[0-9a-fA-F]{4})?')
 _DECODER = json.JSONDecoder(strict=False)
 # Each false start costs a pass over the text.
 _MOST_STARTS = 2000
@@ -36,7 +36,7 @@ def without_reasoning(text: str) -> str:
 
 
 def _escape_strays(text: str, stand_in: str = "\\\\") -> str:
-    return _BACKSLASH.sub(lambda match: match[1] or stand_in, text)
+    return _BACKSLASH.sub(lambda match: match[0] if match[1] else stand_in, text)
 
 
 def _objects(text: str) -> Iterator[tuple[int, int, dict[str, Any]]]:

@@ -15,6 +15,7 @@ from advpanel.protocol.brief import Brief, write_brief
 from advpanel.protocol.prompts import render
 from advpanel.protocol.request import Bounds, Request
 from advpanel.result import Result
+from advpanel.seats.api.loading import importing_for
 from advpanel.seats.base import SeatSpec
 from advpanel.seats.local import MOST_BRIEF_BYTES
 from advpanel.seats.roster import Roster, choose_roster
@@ -36,14 +37,20 @@ async def prepare(
     question: str, options: Options, config: Config, earlier: Earlier | None = None
 ) -> Request:
     _check(options)
-    limits = bounds(options.timeout, options.deadline, options.max_cost)
-    # Reading a large file or a page must not hold up a server's other runs.
-    brief = await asyncio.to_thread(write_brief, question, options)
     if earlier and not (options.seats or options.critics or options.facilitator):
         # The earlier material comes along, so it stays with the vendors that have seen it.
         roster = earlier.request.roster
     else:
         roster = await choose_roster(options, config)
+    return await prepare_for(roster, question, options, earlier)
+
+
+async def prepare_for(
+    roster: Roster, question: str, options: Options, earlier: Earlier | None = None
+) -> Request:
+    # Reading a large file or a page must not hold up a server's other runs.
+    with importing_for(roster.seats):
+        brief = await asyncio.to_thread(write_brief, question, options)
     if earlier:
         brief = _following(brief, earlier)
     return Request(
@@ -54,7 +61,7 @@ async def prepare(
         quick=options.quick,
         checks=options.checks,
         require_tier=options.require_tier,
-        bounds=limits,
+        bounds=bounds(options.timeout, options.deadline, options.max_cost),
         # Each of these asks for a panel in so many words.
         auto=options.auto and not (options.challenge or options.recorded or options.require_tier),
         follows=earlier.result.id if earlier else None,
@@ -84,6 +91,7 @@ def smallest_seat(roster: Roster) -> tuple[SeatSpec | None, int]:
 
 
 def _check(options: Options) -> None:
+    bounds(options.timeout, options.deadline, options.max_cost)
     if os.environ.get("ADVPANEL_SEAT"):
         raise UsageError("A seat of one panel cannot open a panel of its own.")
     for name in ("seats", "critics", "files"):

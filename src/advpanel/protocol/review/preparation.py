@@ -1,5 +1,6 @@
 """From a target to a request: read the change, cut it into parts, and recall earlier reviews."""
 
+import asyncio
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,10 +14,12 @@ from advpanel.material.parts import split
 from advpanel.material.targets import read_target
 from advpanel.material.text import size_of
 from advpanel.options import Options, Target
-from advpanel.protocol.preparation import prepare, smallest_seat
+from advpanel.protocol.preparation import _check, prepare_for, smallest_seat
 from advpanel.protocol.prompts import render
 from advpanel.protocol.request import Request, Review
 from advpanel.protocol.review.memory import gone
+from advpanel.seats.api.loading import importing_for
+from advpanel.seats.roster import choose_roster
 
 # A seat that is given less to read misses less, and the parts are reviewed at once.
 _PART_BYTES, _SMALL_PART_BYTES, _LEAST_PART_BYTES = 150_000, 5_000, 2_000
@@ -28,16 +31,18 @@ async def prepare_review(
 ) -> Request:
     if options.challenge or options.recorded or options.follow:
         raise UsageError("A review takes no --challenge, --follow or recorded answers.")
+    _check(options)
+    roster = await choose_roster(options, config)
     lang = language_of(options.lang, target.focus)
-    with speaking(lang):
-        change = read_target(target)
+    with speaking(lang), importing_for(roster.seats):
+        change = await asyncio.to_thread(read_target, target)
     if lang == "und" and not options.lang:
         documents = (file.text or "" for file in change.files)
         lang = language_of(None, "\n".join(documents)) if change.kind == "plan" else "en"
     question = render("review_question", change=change, focus=target.focus)
-    request = await prepare(question, replace(options, auto=False), config)
+    request = await prepare_for(roster, question, replace(options, auto=False))
     chosen = options.seats or "default" in config.panels
-    if not chosen and any(seat.kind == "local" for seat in request.roster.seats):
+    if not chosen and any(seat.kind == "local" for seat in roster.seats):
         raise NoPanelError(
             "Could not review: no agent CLI, API key or Ollama was found. `advpanel doctor` "
             "shows where it looked, and `-m local` asks for the embedded model."

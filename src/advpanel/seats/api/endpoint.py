@@ -1,24 +1,19 @@
 """One seat's HTTP connection: where it goes, which headers leave, and what came back."""
 
-import asyncio
-import gc
 import os
-import threading
-from collections.abc import Callable
 from contextlib import suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
+from advpanel.seats.api.loading import load
 from advpanel.seats.base import Kind, SeatSpec
 
 if TYPE_CHECKING:
     import ssl
 
     import httpx2
-
-T = TypeVar("T")
 
 _DEFAULT_URLS: dict[Kind, str] = {
     "anthropic": "https://api.anthropic.com",
@@ -35,26 +30,6 @@ _VENDOR_HEADERS: dict[Kind, tuple[str, ...]] = {
     "openai": ("openai-organization", "openai-project"),
 }
 _NEVER_PROXIED = ("all://localhost", "all://127.0.0.1", "all://[::1]")
-
-# Two threads that import one package can each see it half loaded.
-_importing = threading.Lock()
-
-
-async def load(build: Callable[[], T]) -> T:
-    """Run something that imports a heavy library, while the event loop serves other seats."""
-
-    def locked() -> T:
-        with _importing:
-            # An SDK's import makes objects but no garbage, and looking for it doubles the wait.
-            collecting = gc.isenabled()
-            gc.disable()
-            try:
-                return build()
-            finally:
-                if collecting:
-                    gc.enable()
-
-    return await asyncio.to_thread(locked)
 
 
 @dataclass

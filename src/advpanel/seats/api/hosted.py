@@ -3,8 +3,9 @@
 from typing import TYPE_CHECKING, Any, Literal, cast
 
 from advpanel.seats import prices
-from advpanel.seats.api.endpoint import Endpoint, Exchange, load, watch
+from advpanel.seats.api.endpoint import Endpoint, Exchange, watch
 from advpanel.seats.api.failures import complaint, diagnose, failure, unusable_key
+from advpanel.seats.api.loading import load
 from advpanel.seats.api.parameters import Parameters
 from advpanel.seats.api.providers import MODELS
 from advpanel.seats.api.replies import without_reasoning

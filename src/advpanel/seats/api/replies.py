@@ -1,6 +1,7 @@
 """What every HTTP seat does to a reply: drop its reasoning, and check that the prompt was read."""
 
 import re
+from functools import lru_cache
 
 from advpanel.seats.api.endpoint import Endpoint
 from advpanel.seats.api.failures import failure
@@ -35,7 +36,8 @@ def check_reading(endpoint: Endpoint, prompt: Prompt, reply: Reply) -> Reply | F
     A low count is not proof, as some servers leave their cached prefix out of it. It is proof
     when it sits on a context window's size, or covers under half of the newest message.
     """
-    read, sent = reply.usage.input_tokens, _fewest_tokens(whole_text(prompt))
+    read = reply.usage.input_tokens
+    sent = _fewest_tokens(prompt.system) + sum(_fewest_tokens(m.text) for m in prompt.messages)
     if not 0 < read < 0.8 * sent:
         return reply
     detail = f"the server read {read:,} tokens of a prompt of about {sent:,} or more"
@@ -49,6 +51,7 @@ def check_reading(endpoint: Endpoint, prompt: Prompt, reply: Reply) -> Reply | F
     return reply
 
 
+@lru_cache(maxsize=32)  # every call of a run repeats the material
 def _fewest_tokens(text: str) -> int:
     """A low estimate for any tokenizer: punctuation and white space count for nothing."""
     return len(re.findall(r"\w{1,8}", text))
