@@ -4,6 +4,7 @@ import pytest
 
 from advpanel.errors import UsageError
 from advpanel.study.cases import read_cases
+from advpanel.study.items import read_items
 
 JSONL = '{"question": "Größe, in m?", "answer": 2}\n{"question": "a\\nb", "answer": [true]}\n'
 CSV = 'question,answer\n"Größe, in m?",2\n"a\nb",[True]\n'
@@ -23,6 +24,7 @@ def cases(tmp_path, data, replay=(), limit=None):
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.replace("\n", "\r\n").encode("utf-16"),
         lambda text: gzip.compress(text.encode()),
+        lambda text: f"```text\n{text}```\n",
         lambda text: "\n" + text.replace("answer", " Answer") + "\n \n",
     ],
 )
@@ -67,3 +69,40 @@ def test_recorded_replies_may_sit_in_a_csv_cell(tmp_path):
     assert [(reply.model, reply.text) for reply in case.recorded] == [("b", ""), ("a", "It is 1")]
     with pytest.raises(UsageError, match="names a twice"):
         cases(tmp_path, text, replay=["a", "a"])
+
+
+def items(tmp_path, data):
+    path = tmp_path / "rows"
+    path.write_bytes(data.encode(errors="surrogateescape"))
+    return list(read_items(path, {}, None, print))
+
+
+@pytest.mark.parametrize(
+    ("bad", "fault"),
+    [
+        ('"never closed,x', "quote out of place"),
+        ('"a"b,x', "quote out of place"),
+        ("a,b,c", "more cells"),
+        (",x", "no question"),
+        ("caf\udce9,x", "Save it as UTF-8"),
+        pytest.param("a" * 3000, "larger than", id="long"),
+        pytest.param('"' + "a" * 3000 + '"', "larger than", id="long and quoted"),
+    ],
+)
+def test_a_bad_csv_row_spoils_no_other(tmp_path, monkeypatch, bad, fault):
+    monkeypatch.setattr("advpanel.study.rows.LONGEST_ROW", 1000)
+    read = items(tmp_path, f'question,context\n{bad}\nplain,1\n"two\nlines",2\n')
+    assert read[0].fault.startswith("Line 2 ") and fault in read[0].fault
+    assert [(i.number, i.question, i.context) for i in read[1:]] == [
+        (2, "plain", "1"), (3, "two\nlines", "2"),
+    ]  # fmt: skip
+
+
+def test_json_values_that_are_not_text(tmp_path):
+    text = (
+        '{"question": "a", "id": 0, "context": {"size": "groß"}, "challenge": false}\n'
+        '\ufeff{"question": "b", "id": null, "context": NaN, "challenge": NaN}\n'
+    )
+    assert [(i.id, i.context, i.challenge) for i in items(tmp_path, text)] == [
+        ("0", '{"size": "groß"}', "False"), ("2", "", None),
+    ]  # fmt: skip

@@ -14,7 +14,7 @@ from advpanel.events import Listener, Notice, Seated
 from advpanel.journal import Journal, Steps, StoredRun
 from advpanel.language import translatable
 from advpanel.options import Options, Target
-from advpanel.protocol.budget import Budget, Stopped, interrupted
+from advpanel.protocol.budget import Budget, Stopped, interrupted, is_priced
 from advpanel.protocol.calls import Call, Calls
 from advpanel.protocol.preparation import Earlier, bounds, prepare
 from advpanel.protocol.request import Request
@@ -23,7 +23,6 @@ from advpanel.result import Finding, Result, RunSummary
 from advpanel.seats.base import Usage
 from advpanel.seats.hub import is_downloaded
 from advpanel.seats.pool import Pool
-from advpanel.seats.prices import estimate
 
 
 class Engine:
@@ -237,7 +236,7 @@ def _announce(run: str, request: Request, budget: Budget, listener: Listener) ->
     facilitator = roster.facilitator.name if roster.facilitator else None
     listener(Seated(run, seats, critics, facilitator, bench))
     everyone = filter(None, [*roster.seats, *roster.critics, roster.facilitator])
-    if unpriced := dict.fromkeys(spec.name for spec in everyone if estimate(spec, 1, 1) is None):
+    if unpriced := dict.fromkeys(spec.name for spec in everyone if not is_priced(spec)):
         limit = budget.unpriced_rule
         listener(Notice(f"The price of {' and '.join(unpriced)} is unknown. {limit}"))
 

@@ -102,7 +102,11 @@ def _run(
     summary = begun[0].summary()
     say(f"{_counts(begun[0])} Calls: {summary.usage.calls:,}. Cost: {spending(begun[0].budget)}.")
     if summary.status_reason:
-        again = " Finished calls are kept: run again to continue." if summary.exit_code else ""
+        again = (
+            " Finished calls are kept, and a rerun pays only for the rest."
+            if summary.exit_code
+            else ""
+        )
         say(f"{summary.status.upper()}. {summary.status_reason}{again}")
     return summary
 

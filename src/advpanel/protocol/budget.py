@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 from advpanel.language import tr, translatable
@@ -13,6 +14,8 @@ from advpanel.seats.prices import estimate
 UNPRICED_TOKENS = 2_000_000
 UNPRICED_USD_PER_MILLION = 2.5
 _TYPICAL_OUTPUT_TOKENS = 2000
+# Looking a price up is slow, so estimates are made in steps that can be remembered.
+_TOKEN_STEP = 250
 # What a call counts for if it reports neither its cost nor its tokens.
 _UNCOUNTED_TOKENS = 4000
 
@@ -71,7 +74,7 @@ class Budget:
         self, spec: SeatSpec, prompt: Prompt, call: Callable[[], Awaitable[Reply | Failure]]
     ) -> Reply | Failure:
         """Make a call if it fits. One that would fit but for those in flight waits for them."""
-        guess = self.charge(_expected(spec, prompt))
+        guess = self.charge(_expected(spec, _input_tokens(prompt)))
         while True:
             held = Charge(guess.dollars * self.overrun, guess.tokens)
             if stop := self._refusal(held, []):
@@ -118,8 +121,17 @@ class SharedBudget(Budget):
         return Charge(dollars + tokens * UNPRICED_USD_PER_MILLION / 1e6, 0)
 
 
-def _expected(spec: SeatSpec, prompt: Prompt) -> Usage:
-    read = sum(len(message.text.encode()) for message in prompt.messages) // 4
+def is_priced(spec: SeatSpec) -> bool:
+    return _expected(spec, _TOKEN_STEP).cost_usd is not None
+
+
+def _input_tokens(prompt: Prompt) -> int:
+    size = sum(len(message.text.encode()) for message in prompt.messages)
+    return _TOKEN_STEP * (size // 4 // _TOKEN_STEP + 1)
+
+
+@lru_cache(maxsize=1024)
+def _expected(spec: SeatSpec, read: int) -> Usage:
     price = estimate(spec, read, _TYPICAL_OUTPUT_TOKENS)
     return Usage(calls=1, input_tokens=read, output_tokens=_TYPICAL_OUTPUT_TOKENS, cost_usd=price)
 

@@ -81,7 +81,7 @@ def _item(row: Row, names: dict[str, str]) -> Item:
     if fault:
         return Item(number=row.number, id=name, fault=f"Line {row.line} {fault}")
     if not isinstance(context, str):
-        context = "" if context is None else json.dumps(context, ensure_ascii=False)
+        context = "" if is_blank(context) else json.dumps(context, ensure_ascii=False)
     return Item(
         number=row.number,
         id=name,

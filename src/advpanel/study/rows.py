@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import math
 import re
 import zlib
 from collections import deque
@@ -24,8 +25,8 @@ LINES_ABOVE_HEADER = 20
 LONGEST_ROW = MOST_BYTES
 # What is left of bytes that the encoding does not allow.
 _UNDECODED = re.compile(r"[\ud800-\udfff]")
-_TOO_LARGE = f"is larger than {megabytes(LONGEST_ROW)}."
-_NOT_UNICODE = "is not valid Unicode. Save it as UTF-8."
+# Rows that were pasted from a chat come inside a Markdown fence.
+_FILLER = re.compile(r"\s*(```\w*\s*)?")
 
 Line = tuple[int, str]  # its number in the file, and its text
 
@@ -64,7 +65,9 @@ def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ())
 
 
 def is_blank(value: object) -> bool:
-    return value is None or not str(value).strip()
+    """A table that Python wrote has NaN in its empty cells."""
+    is_nan = isinstance(value, float) and math.isnan(value)
+    return value is None or is_nan or not str(value).strip()
 
 
 def _lines(file: TextIO) -> Iterator[Line]:
@@ -82,12 +85,13 @@ def _rows(
 ) -> Iterator[Row]:
     csv.field_size_limit(2 * LONGEST_ROW + 2)
     head: list[Line] = []  # a title above a header, or bad lines above good JSON
-    for number, text in islice((line for line in lines if line[1].strip()), LINES_ABOVE_HEADER):
+    filled = (line for line in lines if not _FILLER.fullmatch(line[1]))
+    for number, text in islice(filled, LINES_ABOVE_HEADER):
         head.append((number, text))
         if len(head) == 1 and re.match(r"\s*\[\s*(\{|$)", text):
             raise UsageError(f"{path} is a JSON array. Put one object a line, with no commas.")
         if text.lstrip().startswith("{"):
-            return (_json_row(*line) for line in chain(head, lines) if line[1].strip())
+            return (_json_row(*line) for line in chain(head, filled))
         for separator in SEPARATORS:
             names = _names(next(csv.reader([text], delimiter=separator, skipinitialspace=True)))
             if set(required) <= set(names):
@@ -166,15 +170,17 @@ def _csv_rows(records: _Records, names: list[str]) -> Iterator[Row]:
         elif any(values[len(names) :]):
             advice = f"Quote any that hold {separator!r}."
             yield Row(line, fault=f"has more cells than the header. {advice}")
-        elif any(values) and _names(values) != names:
+        elif not _FILLER.fullmatch("".join(values)) and _names(values) != names:
             fields = {name: value for name, value in zip(names, values, strict=False) if name}
             yield Row(line, fields, decimal_commas=separator == ";")
 
 
 def _unreadable(text: str) -> str | None:
     if len(text) > LONGEST_ROW:
-        return _TOO_LARGE
-    return _NOT_UNICODE if "\0" in text or _UNDECODED.search(text) else None
+        return f"is larger than {megabytes(LONGEST_ROW)}."
+    if _UNDECODED.search(text):
+        return "is not valid Unicode. Save it as UTF-8."
+    return "holds a NUL character, which no text does." if "\0" in text else None
 
 
 def _names(names: Iterable[str]) -> list[str]:

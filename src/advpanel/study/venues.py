@@ -1,6 +1,6 @@
 """Where a study's rows run: in this process, or on the workers of a queue."""
 
-import hashlib
+from collections import Counter
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Protocol, Self
 
@@ -107,20 +107,18 @@ class Away:
     caps_rows = True
 
     def run_of(self, item: Item, key: str) -> str:
-        return self._study(item, key)
+        return self.remote.run_of(item.question, _for_row(self.options, item), key)
 
     async def ask(self, item: Item, key: str, room: float, listener: Listener) -> Result:
-        before = self.engine.spent(self.run_of(item, key))
-        cap = room + sum(usage.cost_usd or 0 for usage in before)
+        run = self.run_of(item, key)
+        before = Counter(self.engine.spent(run))
+        cap = room + sum(usage.cost_usd or 0 for usage in before.elements())
         options = replace(_for_row(self.options, item), max_cost=cap, deadline=None)
-        result = await self.remote.ask(item.question, options, listener, self._study(item, key))
-        for usage in self.engine.spent(result.id)[len(before) :]:
-            self.budget.spend(usage)
-        return result
-
-    def _study(self, item: Item, key: str) -> str:
-        options = replace(_for_row(self.options, item), timeout=0, deadline=None, max_cost=0)
-        return hashlib.sha256(repr((key, item.question, options)).encode()).hexdigest()[:16]
+        try:
+            return await self.remote.ask(item.question, options, listener, key)
+        finally:
+            for usage in (Counter(self.engine.spent(run)) - before).elements():
+                self.budget.spend(usage)
 
 
 def _for_row(options: Options, item: Item) -> Options:
