@@ -9,13 +9,15 @@ import sys
 import threading
 import time
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from loopback import Hang, Loopback, Raw, Say
 from scripted import agreeable, answer, round_of
 from table import CLAUDE, GPT, Table, engine
 
-from advpanel import UsageError
+from advpanel import Engine, Options, UsageError
+from advpanel.engine import study_id
 from advpanel.study import batch
 
 COMMAND = [sys.executable, "-m", "advpanel", "batch"]
@@ -210,6 +212,36 @@ def test_each_provider_keeps_to_its_limits(server, write, tmp_path):
     summary, lines = run(server, path, options={"deadline": 1}, name="slow", config=config)
     assert len(server.requests) <= 1 and "--deadline 1" in summary.status_reason
     assert [line.status for line in lines] == ["incomplete"] * 3 + ["not_run"] * 3
+
+
+def test_a_queue_holds_one_budget_by_capping_each_row(server, write, monkeypatch):
+    seats = Table(server).options().seats
+
+    class Remote(Engine):
+        """A worker in this process, which knows only the cap that comes with a row."""
+
+        def __init__(self, url, config):
+            super().__init__()
+
+        def run_of(self, question, options, study):
+            return study_id(study, requests[question])
+
+        async def ask(self, question, options, on_event, study):
+            return await super().ask(question, replace(options, seats=seats), None, study)
+
+    def submit(max_cost):
+        options = Options(max_cost=max_cost)
+        return asyncio.run(batch(path, options, on_row=print, queue="postgresql:///q"))
+
+    path, asked = write(range(1, 11)), map(question, range(1, 11))
+    requests = {text: asyncio.run(Engine().prepare(text, Options(seats=seats))) for text in asked}
+    monkeypatch.setattr("advpanel.queue.Remote", Remote)
+    server.respond = lambda request: Say(agreeable(request), input_tokens=50_000)
+    summary = submit(3)
+    assert (summary.exit_code, summary.verdicts) == (4, 5)
+    assert summary.usage.calls == len(server.requests) and summary.usage.cost_usd < 3.3
+    summary = submit(20)
+    assert (summary.verdicts, summary.usage.calls, len(server.requests)) == (10, 40, 40)
 
 
 def test_cells_stay_text_in_a_spreadsheet(server, write, tmp_path):

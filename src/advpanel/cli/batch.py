@@ -63,7 +63,7 @@ def batch(
         return
     form = form or ("csv" if output and output.suffix.lower() == ".csv" else "jsonl")
     summary = _run(file, Options(**settings), study, form, sheet.write if sheet else _print)
-    if sheet and (path := sheet.finish(summary)).suffix == ".partial":
+    if sheet and (path := sheet.finish(summary)):
         say(f"{output} holds more than this, and is kept. These rows are in {path}.")
     raise SystemExit(summary.exit_code)
 
@@ -130,8 +130,12 @@ def _rehearse(
     progress, plan = asyncio.run(rehearse(file, options, on_row=complain, **study))
     for notice in progress.notices:
         say(f"Note: {notice}")
-    spent = f"{'Spent':<12} {spending(progress.budget)}\n" if progress.budget.usage.calls else ""
-    emit(f"{_counts(progress)}\n{describe(plan)}\n{spent}")
+    parts = [
+        _counts(progress),
+        describe(plan) if plan.least_calls else None,
+        f"{'Spent':<12} {spending(progress.budget)}" if progress.budget.usage.calls else None,
+    ]
+    emit("".join(f"{part}\n" for part in parts if part))
 
 
 def _counts(progress: "BatchProgress") -> str:

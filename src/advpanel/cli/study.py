@@ -14,7 +14,7 @@ from advpanel.events import Downloading, Event, Notice, Seated
 from advpanel.protocol.budget import Budget
 from advpanel.report.plain import inert_line
 
-# Each row under way holds a lock and its connections, and macOS allows a process 256 of them.
+# Each call under way holds a connection, and macOS starts a process with room for 256.
 _OPEN_FILES = 10_000
 
 
@@ -79,7 +79,7 @@ class StudyLog(Progress):
                 return super()._record(event)
             case Seated():
                 lines = roster(event)
-            case Notice():
+            case Notice(text) if not any(text in line for line in self._said):
                 lines = super()._record(event)
             case _:
                 return []

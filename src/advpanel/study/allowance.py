@@ -18,10 +18,12 @@ class Allowance:
     def left(self) -> float:
         return self._budget.max_cost - self._budget.spent.dollars
 
-    def take(self, row: int) -> float | None:
+    def take(self, row: int, at_once: int) -> float | None:
         """The room for one more row, or None if it must wait. A row on its own never waits."""
         guess = self._first_guess * self._budget.overrun
-        room = max(self._least, _MARGIN * (self._dollars / self._rows if self._rows else guess))
+        usual = self._dollars / self._rows if self._rows else guess
+        # A budget with money to spare need not keep a row on a tight rein.
+        room = max(self._least, _MARGIN * usual, self.left / at_once / _MARGIN)
         if self._rooms and room > max(0, self.left - sum(self._rooms.values())):
             return None
         self._rooms[row] = max(0, min(room, self.left))

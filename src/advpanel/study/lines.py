@@ -46,7 +46,8 @@ def line_of(item: Item, result: Result | str | None) -> Line:
     if result is None:
         return Line(row=item.number, id=item.id, status="not_run")
     if isinstance(result, str):
-        return Line(row=item.number, id=item.id, status="invalid", error=result)
+        status: RowStatus = "invalid" if item.fault else "failed"
+        return Line(row=item.number, id=item.id, status=status, error=result)
     verdict = None if result.exit_code else result
     return Line(
         row=item.number,

@@ -37,6 +37,8 @@ def paced(roster: Roster, concurrency: Limit, rate: Limit) -> Roster:
 def rows_at_once(roster: Roster) -> int:
     """Twice what fills the narrowest provider, since a row also waits on checks and other seats."""
     seats = Counter(map(route_of, [*roster.seats, *roster.critics]))
+    if any(route.kind == "local" for route in seats):
+        return 1  # rows that took turns would push each other out of the model's cache
     return max(1, min((2 * route.at_once // count for route, count in seats.items()), default=1))
 
 

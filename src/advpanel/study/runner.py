@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from advpanel.engine import Engine, fresh_starts
@@ -42,7 +42,6 @@ class _Job:
     item: Item
     key: str = ""
     run: str = ""
-    refusal: str | None = None
 
 
 class Runner:
@@ -77,7 +76,7 @@ class Runner:
                 job = self._job(item, name, copies)
                 self._waiting.put(item.number, job)
                 self._progress.rows += 1
-                usable += job.refusal is None
+                usable += job.item.fault is None
                 if status := self._engine.status(job.run):
                     self._progress.earlier += status in ("complete", "degraded")
                     for usage in self._engine.spent(job.run):
@@ -104,7 +103,7 @@ class Runner:
         self._running.clear()
         while job := self._waiting.first():
             self._waiting.remove(job.item.number)
-            yield job.item, job.refusal or self._engine.recall(job.run)
+            yield job.item, job.item.fault or self._engine.recall(job.run)
 
     def close(self) -> None:
         self._waiting.close()
@@ -112,11 +111,11 @@ class Runner:
     def _job(self, item: Item, name: str, copies: Spool[int]) -> _Job:
         """A row is known by its content and by which copy of that it is, and not by its place."""
         if item.fault:
-            return _Job(item, refusal=item.fault)
+            return _Job(item)
         try:
             first = self._venue.run_of(item, f"{name}/1")
         except UsageError as error:
-            return _Job(item, refusal=str(error))
+            return _Job(replace(item, fault=str(error)))
         copy = (copies.get(first) or 0) + 1
         copies.put(first, copy)
         key = f"{name}/{copy}"
@@ -126,18 +125,17 @@ class Runner:
         while not self._progress.stop:
             self._changed.clear()
             job = self._waiting.first()
-            if job and len(self._running) < jobs and self._start(job, group):
+            if job and len(self._running) < jobs and self._start(job, group, jobs):
                 await asyncio.sleep(0)
             elif self._running:
                 await self._changed.wait()
             else:
                 return
 
-    def _start(self, job: _Job, group: asyncio.TaskGroup) -> bool:
+    def _start(self, job: _Job, group: asyncio.TaskGroup, jobs: int) -> bool:
         """False if the row has to wait."""
         number, stored = job.item.number, self._engine.recall(job.run)
-        finished = stored if stored and not stored.exit_code and not fresh_starts(stored) else None
-        if ending := job.refusal or (None if self._rebuilds else finished):
+        if ending := job.item.fault or (None if self._rebuilds else _finished(stored)):
             self._waiting.remove(number)
             self._end(job, ending)
             return True
@@ -148,7 +146,7 @@ class Runner:
         if self._venue.caps_rows and self._allowance.left < 0:
             self._out_of_money(job)
             return False
-        if (room := self._allowance.take(number)) is None:
+        if (room := self._allowance.take(number, min(jobs, self._progress.rows))) is None:
             return False
         self._waiting.remove(number)
         self._running[number] = job
@@ -156,8 +154,8 @@ class Runner:
         return True
 
     async def _attempt(self, job: _Job, room: float, is_all: bool, before: Result | None) -> None:
-        again = before is not None and before.status != "incomplete"
-        watch = None if again else self._health.watcher()
+        # Calls that are replayed from the journal do not show that a seat works today.
+        watch = None if self._engine.spent(job.run) else self._health.watcher()
 
         def listen(event: Event) -> None:
             for listener in filter(None, (watch, self._on_event)):
@@ -171,16 +169,21 @@ class Runner:
         self._allowance.give_back(job.item.number)
         self._changed.set()
         if isinstance(result, Result) and result.status == "incomplete":
-            self._waiting.put(job.item.number, job)
-            if result.stopped_by != "budget":
-                self._stop("incomplete", f"Row {job.item.number}: {result.status_reason}")
-            elif self._venue.caps_rows and not is_all:
-                self._allowance.widen(room)
-            else:
-                self._out_of_money(job)
+            self._put_back(job, result, room, is_all)
             return
-        self._health.note(result, again=again)
+        if not _finished(before):
+            self._health.note(result, again=before is not None and before.status != "incomplete")
         self._end(job, result)
+
+    def _put_back(self, job: _Job, result: Result, room: float, is_all: bool) -> None:
+        """`is_all` tells that the row's room was all the money left."""
+        self._waiting.put(job.item.number, job)
+        if result.stopped_by != "budget":
+            self._stop("incomplete", f"Row {job.item.number}: {result.status_reason}")
+        elif self._venue.caps_rows and not is_all:
+            self._allowance.widen(room)
+        else:
+            self._out_of_money(job)
 
     def _end(self, job: _Job, result: Result | str) -> None:
         if isinstance(result, Result):
@@ -198,6 +201,11 @@ class Runner:
 
     def _stop(self, kind: Stop, why: str) -> None:
         self._progress.stop = self._progress.stop or (kind, why)
+
+
+def _finished(stored: Result | None) -> Result | None:
+    """The result, if another sitting would add nothing to it."""
+    return stored if stored and not stored.exit_code and not fresh_starts(stored) else None
 
 
 def check_counts(jobs: int | None, limit: int | None) -> None:

@@ -36,16 +36,17 @@ class Sheet:
                     shutil.copymode(self._path, self._draft)
             self._file.write(text)
 
-    def finish(self, summary: Summary) -> Path:
-        """Returns where the rows are."""
+    def finish(self, summary: Summary) -> Path | None:
+        """Returns where the rows are, if the earlier output is kept."""
         assert self._file
         with self._errors(self._path):
             self._file.close()
             if self._draft == self._path:
-                return self._path
+                return None
             if summary.exit_code and summary.verdicts < _verdicts_in(self._path):
                 return self._draft
-            return self._draft.replace(self._path)
+            self._draft.replace(self._path)
+            return None
 
     @staticmethod
     @contextmanager
