@@ -106,3 +106,8 @@ def test_json_values_that_are_not_text(tmp_path):
     assert [(i.id, i.context, i.challenge) for i in items(tmp_path, text)] == [
         ("0", '{"size": "groß"}', "False"), ("2", "", None),
     ]  # fmt: skip
+
+
+def test_a_cell_that_says_question_is_not_a_header(tmp_path):
+    with pytest.raises(UsageError, match="header that names question"):
+        items(tmp_path, "text,kind\nWhy?,question\nBecause.,statement\n")

@@ -29,7 +29,10 @@ def pairs(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> 
 def _limits(_: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> dict[str, int]:
     """A figure with no name is kept under the empty one."""
     parts = [text.rpartition("=") for text in texts]
-    return {name: click.INT.convert(figure, option, None) for name, _, figure in parts}
+    try:
+        return {name: int(figure) for name, _, figure in parts}
+    except ValueError:
+        raise click.BadParameter(f"write {option.metavar}, where N is a whole number.") from None
 
 
 study_options = _together(

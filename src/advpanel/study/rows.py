@@ -92,17 +92,29 @@ def _rows(
             raise UsageError(f"{path} is a JSON array. Put one object a line, with no commas.")
         if text.lstrip().startswith("{"):
             return (_json_row(*line) for line in chain(head, filled))
-        for separator in SEPARATORS:
-            names = _names(next(csv.reader([text], delimiter=separator, skipinitialspace=True)))
-            if set(required) <= set(names):
-                if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
-                    raise UsageError(f"{path} has two columns named {twice[0]}.")
-                return _csv_rows(_Records(lines, separator, path), names)
+        if header := _header([text for _, text in head[-2:]], required):
+            separator, names = header
+            if twice := [name for name in (*required, *optional) if names.count(name) > 1]:
+                raise UsageError(f"{path} has two columns named {twice[0]}.")
+            return _csv_rows(_Records(lines, separator, path), names)
     if not head:
         return iter(())
     raise UsageError(
         f"{path} is neither JSON Lines nor CSV with a header that names {' and '.join(required)}."
     )
+
+
+def _header(texts: list[str], required: Sequence[str]) -> tuple[str, list[str]] | None:
+    """The separator and names of the last line, unless a line as full above shows it to be data."""
+    for separator in SEPARATORS:
+        *above, names = (
+            _names(next(csv.reader([text], delimiter=separator, skipinitialspace=True)))
+            for text in texts
+        )
+        is_data = any(1 < len(cells) == len(names) and all(cells) for cells in above)
+        if set(required) <= set(names) and not is_data:
+            return separator, names
+    return None
 
 
 def _json_row(line: int, text: str) -> Row:

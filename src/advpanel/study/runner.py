@@ -91,16 +91,15 @@ class Runner:
         except TimeoutError:
             self._stop("incomplete", f"It reached --deadline {deadline:g}.")
         except asyncio.CancelledError:
-            self._progress.stop = ("interrupted", "Interrupted.")
+            self._progress.stop = ("interrupted", "It was told to stop.")
             raise
         except ExceptionGroup as errors:
             raise errors.exceptions[0] from None
 
     def left(self) -> Iterator[tuple[Item, Result | str | None]]:
         """Take out the rows that have not ended, each with what the history holds of it."""
-        for number, job in self._running.items():
-            self._waiting.put(number, job)
-        self._running.clear()
+        while self._running:
+            self._waiting.put(*self._running.popitem())
         while job := self._waiting.first():
             self._waiting.remove(job.item.number)
             yield job.item, job.item.fault or self._engine.recall(job.run)
