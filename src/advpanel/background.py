@@ -5,7 +5,6 @@ import secrets
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 from advpanel import paths
 from advpanel.engine import Engine
@@ -41,7 +40,7 @@ class _Run:
 
     async def _work(self, job: Job) -> None:
         await job(self._listen)
-        _unfinished(self.name).unlink(missing_ok=True)
+        paths.unfinished_marker(self.name).unlink(missing_ok=True)
 
     def _listen(self, event: Event) -> None:
         if isinstance(event, Seated):
@@ -97,7 +96,7 @@ class Runs:
         result = await self._engine.show(name)
         if result.stopped_by == "still_running":
             raise UsageError(f"Run {name} belongs to another session. Cancel it there.")
-        _unfinished(result.id).unlink(missing_ok=True)
+        paths.unfinished_marker(result.id).unlink(missing_ok=True)
         return result
 
     async def close(self) -> None:
@@ -122,7 +121,7 @@ class Runs:
         own, result = self._find(name), await self.look(name)
         if own or isinstance(result, Running):
             return result
-        if result.stopped_by != "interruption" or not _unfinished(result.id).exists():
+        if result.stopped_by != "interruption" or not paths.unfinished_marker(result.id).exists():
             return result
         if not self._find(result.id):  # another call may have resumed it meanwhile
             resume, deadline = self._engine.resume, self._deadline
@@ -147,13 +146,8 @@ async def _stop(runs: list[_Run]) -> None:
         await asyncio.wait(going)
 
 
-def _unfinished(run: str) -> Path:
-    """This file tells a run that lost its server from one that somebody meant to stop."""
-    return paths.history_folder() / "unfinished" / run
-
-
 def _mark_unfinished(run: str) -> None:
-    marker = _unfinished(run)
+    marker = paths.unfinished_marker(run)
     try:
         marker.parent.mkdir(mode=0o700, exist_ok=True)
         marker.touch(mode=0o600)

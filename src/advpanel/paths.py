@@ -1,6 +1,7 @@
 """Where settings and history live."""
 
 import os
+import shutil
 from pathlib import Path
 
 import platformdirs
@@ -12,6 +13,21 @@ def config_file() -> Path:
 
 def history_folder() -> Path:
     return _home() or platformdirs.user_data_path("advpanel")
+
+
+def unfinished_marker(run: str) -> Path:
+    """This file tells a run that lost its server from one that somebody meant to stop."""
+    return history_folder() / "unfinished" / run
+
+
+def opened_report(run: str) -> Path:
+    """The page that `show --open` gives the browser."""
+    return history_folder() / "reports" / f"{run}.html"
+
+
+def has_room(folder: Path, size: int) -> bool:
+    usage = shutil.disk_usage(folder)
+    return usage.free >= size or not usage.total  # a file system with no limit reports no size
 
 
 def _home() -> Path | None:

@@ -56,9 +56,16 @@ def _so_far(run: str) -> "Result":
 
 
 def _private_file(result: "Result") -> Path:
-    import tempfile
+    """It goes in the history, where `forget` will find it."""
+    from advpanel import paths
 
-    return Path(tempfile.mkdtemp(prefix="advpanel-"), f"{result.id}.html")
+    path = paths.opened_report(result.id)
+    try:
+        path.parent.mkdir(mode=0o700, exist_ok=True)
+        path.touch(mode=0o600)
+    except OSError as error:
+        raise UsageError(f"Cannot write {path}: {error.strerror}. Name a file with -o.") from error
+    return path
 
 
 def _open(result: "Result", path: Path) -> None:

@@ -1,20 +1,18 @@
 """Runs and their steps in SQLite, readable by their owner only."""
 
-import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from filelock import FileLock, Timeout
 from pydantic import ValidationError
 
 from advpanel import paths
 from advpanel.errors import JournalError, UsageError
+from advpanel.journal.database import Database
 from advpanel.journal.findings import Findings
-from advpanel.journal.migrations import migrate
+from advpanel.journal.locks import RunLocks
 from advpanel.record import Record
 from advpanel.result import Exchange, Result, RunSummary
 
@@ -34,27 +32,17 @@ class _Transcript(Record):
 
 
 def _searchable(*texts: str) -> str:
-    return f" {' '.join(text[:5000] for text in texts).casefold()}".encode(
-        errors="replace"
-    ).decode()
+    """One line. A run's `words` are a line for its question, and then one for its verdict."""
+    words = " ".join(text[:5000] for text in texts).replace("\0", " ").casefold().split()
+    return f"{' '.join(words)}\n".encode(errors="replace").decode()
 
 
 class Journal:
     def __init__(self) -> None:
-        self._folder = folder = paths.history_folder()
-        path = folder / "history.sqlite"
-        with self._errors():
-            folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-            (folder / "locks").mkdir(exist_ok=True, mode=0o700)
-            if not path.exists():
-                path.touch(mode=0o600)
-            self._database = sqlite3.connect(path, timeout=30, isolation_level=None)
-            # SQLite does not wait for its turn when two processes both switch a new file to WAL.
-            with FileLock(folder / "locks" / "open"):
-                self._database.execute("PRAGMA journal_mode = WAL")
-            self._database.execute("PRAGMA synchronous = NORMAL")
-            self._database.execute("PRAGMA secure_delete = ON")
-            migrate(self._database)
+        folder = paths.history_folder()
+        self._database, self._locks = Database(folder), RunLocks(folder)
+        self.execute, self.transaction = self._database.execute, self._database.transaction
+        self.require_room = self._database.require_room
         self.findings = Findings(self.execute)
 
     def close(self) -> None:
@@ -62,31 +50,30 @@ class Journal:
 
     def begin(self, run: str, question: str, request: Record, *, listed: bool) -> StoredRun:
         created = datetime.now(UTC).isoformat(timespec="seconds")
-        with self._errors(), self._database:
-            self._database.execute("BEGIN IMMEDIATE")
-            self._database.execute(
+        self.require_room()
+        with self.transaction():
+            self.execute(
                 "INSERT INTO runs (id, created, listed, status, question, words)"
                 " VALUES (?, ?, ?, 'running', ?, ?)",
-                (run, created, listed, question[:500], _searchable(question)),
+                *(run, created, listed, question[:500], _searchable(question)),
             )
             Steps(self, run).put("request", request)
         return StoredRun(run, created, "running", 0)
 
     def reopen(self, run: str) -> None:
+        self.require_room()
         self.execute("UPDATE runs SET status = 'running' WHERE id = ?", run)
 
     def finish(self, result: Result) -> None:
-        with self._errors(), self._database:
-            self._database.execute("BEGIN IMMEDIATE")
+        said = [result.answer or "", result.conclusion, *(f.problem for f in result.findings)]
+        with self.transaction():
             Steps(self, result.id).put("result", result)
             Steps(self, result.id).put("transcript", _Transcript(exchanges=result.transcript))
-            said = [result.answer or "", result.conclusion, *(f.problem for f in result.findings)]
             self.execute(
-                "UPDATE runs SET words = words || ? WHERE id = ?", _searchable(*said), result.id
-            )
-            self.execute(
-                "UPDATE runs SET status = ?, answer = ?, level = ?, seconds = ? WHERE id = ?",
-                *(result.status, result.answer, result.confidence.level, result.seconds, result.id),
+                "UPDATE runs SET status = ?, answer = ?, level = ?, seconds = ?,"
+                " words = substr(words, 1, instr(words, char(10))) || ? WHERE id = ?",
+                *(result.status, result.answer, result.confidence.level, result.seconds),
+                *(_searchable(*said), result.id),
             )
 
     def result(self, run: StoredRun) -> Result | None:
@@ -100,14 +87,13 @@ class Journal:
 
     def forget(self, name: str) -> str:
         run = self.find(name).id
-        with self.hold(run), self._errors(), self._database:
-            self._database.execute("BEGIN IMMEDIATE")
+        with self.hold(run), self.transaction():
+            paths.unfinished_marker(run).unlink(missing_ok=True)
+            paths.opened_report(run).unlink(missing_ok=True)
             self.execute("DELETE FROM steps WHERE run = ?", run)
             self.execute("DELETE FROM findings WHERE run = ?", run)
             self.execute("DELETE FROM runs WHERE id = ?", run)
-        # Until this, the log still holds the pages as they were.
-        [(busy, _, _)] = self.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        if busy:
+        if not self._database.empty_log():
             raise JournalError(
                 f"Run {run} is deleted, but its text stays on disk until other runs end."
             )
@@ -136,56 +122,43 @@ class Journal:
 
     def summaries(self, limit: int, search: str) -> list[RunSummary]:
         words = _searchable(search).split()[:20]
-        rows = self.execute(
-            "SELECT id, created, status, question, answer, level FROM runs WHERE listed"
-            f"{' AND instr(words, ?)' * len(words)} ORDER BY number DESC LIMIT ?",
-            *words,
-            limit,
-        )
-        runs = [RunSummary(**dict(zip(RunSummary.model_fields, row, strict=True))) for row in rows]
+        condition = f"listed{' AND instr(words, ?)' * len(words)} ORDER BY number DESC LIMIT ?"
         return [
-            run.model_copy(update={"status": "interrupted"})
-            if run.status == "running" and not self.is_held(run.id)
-            else run
-            for run in runs
+            now for run in self._summaries(condition, *words, limit) for now in self._as_now(run)
         ]
+
+    def _as_now(self, run: RunSummary) -> list[RunSummary]:
+        if run.status != "running" or self.is_held(run.id):
+            return [run]
+        # It may have ended, or been forgotten, since it was read.
+        return [
+            now.model_copy(update={"status": "interrupted"}) if now.status == "running" else now
+            for now in self._summaries("id = ?", run.id)
+        ]
+
+    def _summaries(self, condition: str, *values: object) -> list[RunSummary]:
+        columns = list(RunSummary.model_fields)
+        rows = self.execute(f"SELECT {', '.join(columns)} FROM runs WHERE {condition}", *values)
+        try:
+            return [RunSummary(**dict(zip(columns, row, strict=True))) for row in rows]
+        except ValidationError as error:
+            raise self._database.fault() from error
 
     @contextmanager
     def hold(self, run: str) -> Iterator[None]:
         """Mark a run as this process's. The system lets go of it however the process ends."""
-        lock = FileLock(self._folder / "locks" / run, timeout=0.2)
-        try:
-            with self._errors():
-                lock.acquire()
-        except JournalError as error:
-            if isinstance(error.__cause__, Timeout):
-                raise UsageError(f"Run {run} is still going in another process.") from error
-            raise
+        self._database.open()
+        with self._database.errors():
+            if not self._locks.acquire(run):
+                raise UsageError(f"Run {run} is still going in another process.")
         try:
             yield
         finally:
-            with suppress(OSError):
-                Path(lock.lock_file).unlink()
-            lock.release()
+            self._locks.release(run)
 
     def is_held(self, run: str) -> bool:
-        try:
-            with FileLock(self._folder / "locks" / run, timeout=0):
-                return False
-        except Timeout:
-            return True
-
-    def execute(self, statement: str, *values: object) -> list[Any]:
-        with self._errors():
-            return self._database.execute(statement, values).fetchall()
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except (sqlite3.Error, OSError) as error:
-            cause = getattr(error, "strerror", None) or error
-            raise JournalError(f"Cannot use the history in {self._folder}: {cause}.") from error
+        with self._database.errors():
+            return self._locks.is_held(run)
 
 
 @dataclass(frozen=True)
@@ -202,18 +175,18 @@ class Steps:
 
     def get(self, key: str, shape: type[Value]) -> Value | None:
         rows = self.journal.execute(
-            "SELECT value FROM steps WHERE run = ? AND key = ?", self.run, key
+            "SELECT CAST(value AS BLOB) FROM steps WHERE run = ? AND key = ?", self.run, key
         )
         return self._read(rows[0][0], shape) if rows else None
 
     def all(self, prefix: str, shape: type[Value]) -> list[Value]:
         rows = self.journal.execute(
-            "SELECT value FROM steps WHERE run = ? AND key GLOB ? ORDER BY rowid",
+            "SELECT CAST(value AS BLOB) FROM steps WHERE run = ? AND key GLOB ? ORDER BY rowid",
             *(self.run, f"{prefix}*"),
         )
         return [self._read(value, shape) for (value,) in rows]
 
-    def _read(self, value: str, shape: type[Value]) -> Value:
+    def _read(self, value: bytes, shape: type[Value]) -> Value:
         try:
             return shape.model_validate_json(value)
         except ValidationError as error:
