@@ -104,7 +104,7 @@ def test_cancelling_during_the_start_ends_the_tree(tmp_path):
     async def scenario():
         earlier = set(psutil.Process().children())
         task = asyncio.create_task(python(FAMILY + STAY, tmp_path))
-        while set(psutil.Process().children()) <= earlier:
+        while len(set(psutil.Process().children()) - earlier) < 2:  # it and its watchdog
             await asyncio.sleep(0)
         wait_until((tmp_path / "pids").exists)  # holds the loop, so the start cannot complete
         task.cancel()
@@ -125,6 +125,35 @@ def test_the_tree_dies_when_its_owner_is_killed(tmp_path):
         assert len(survivors(tmp_path)) == 5
         process.kill()
     wait_until(lambda: not survivors(tmp_path))
+
+
+@pytest.mark.parametrize("turns", [2, 3, 20])
+def test_a_kill_during_the_start_leaves_no_process_or_folder(tmp_path, turns):
+    # It makes its folder anew for as long as it lives.
+    script = 'echo $$ > "$0"/pid; while :; do /bin/mkdir -p "$PWD"; /bin/sleep 0.01; done'
+    owner = f"""
+import asyncio, os, time
+from advpanel.process import run_process
+from advpanel.scratch import temporary_folder
+
+async def main(folder):
+    argv = ["/bin/sh", "-c", {script!r}, os.getcwd()]
+    task = asyncio.create_task(run_process(argv, cwd=folder, env={{}}))
+    for _ in range({turns}):
+        await asyncio.sleep(0)
+    while not (os.path.exists("pid") and os.path.getsize("pid")):
+        time.sleep(0.01)
+    os.kill(os.getpid(), 9)
+
+with temporary_folder("test") as folder:
+    asyncio.run(main(folder))
+"""
+    killed = subprocess.run(
+        [sys.executable, "-c", owner], cwd=tmp_path, env={"TMPDIR": str(tmp_path)}, timeout=60
+    )
+    assert killed.returncode == -9
+    wait_until(lambda: not is_alive(int((tmp_path / "pid").read_text())))
+    wait_until(lambda: not list(tmp_path.glob("advpanel-*")))
 
 
 @pytest.mark.parametrize("turns", range(1, 6))

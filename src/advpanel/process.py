@@ -45,13 +45,29 @@ async def run_process(
     or when `stop_on` accepts a line of standard output. A failure to start raises OSError.
     The program gets `env` plus one ADVPANEL_TREE_* variable, which marks its descendants.
     """
-    marker = f"ADVPANEL_TREE_{os.urandom(8).hex().upper()}"
-    started = time.time()
-    child = _Child(stdin, output_limit, stop_on)
+    tree = _Tree(f"ADVPANEL_TREE_{os.urandom(8).hex().upper()}", time.time())
+    with _watched(tree, Path(cwd)) as on_start:
+        child = _Child(stdin, output_limit, stop_on, on_start)
+        transport = await _start(argv, cwd, env, child, tree)
+        with contextlib.closing(transport):
+            try:
+                timed_out = not await _within(timeout, child.done)
+                exit_code = transport.get_returncode()
+            finally:
+                tree.end()
+                await _within(_GRACE_SECONDS, child.exited)
+            await _within(_GRACE_SECONDS, child.drained)
+    stdout, stderr = bytes(child.output[_STDOUT]), bytes(child.output[_STDERR])
+    return Finished(stdout, stderr, exit_code, child.overflowed, timed_out)
+
+
+async def _start(
+    argv: Sequence[str], cwd: str | Path, env: Mapping[str, str], child: "_Child", tree: "_Tree"
+) -> asyncio.SubprocessTransport:
     loop = asyncio.get_running_loop()
     starting = loop.create_task(
         loop.subprocess_exec(
-            lambda: child, *argv, cwd=cwd, env={**env, marker: "1"}, start_new_session=True
+            lambda: child, *argv, cwd=cwd, env={**env, tree.marker: "1"}, start_new_session=True
         )
     )
     try:
@@ -63,36 +79,35 @@ async def run_process(
         try:
             transport, _ = await starting
         except (OSError, asyncio.CancelledError):
-            _Tree(_UNKNOWN, marker, started).end()
+            tree.end()
         else:
             with contextlib.closing(transport):
-                _Tree(transport.get_pid(), marker, started).end()
+                tree.end()
                 await _within(_GRACE_SECONDS, child.exited)
         raise
-    with contextlib.closing(transport):
-        try:
-            with _ended_after(_Tree(transport.get_pid(), marker, started)):
-                timed_out = not await _within(timeout, child.done)
-                exit_code = transport.get_returncode()
-        finally:
-            await _within(_GRACE_SECONDS, child.exited)
-        await _within(_GRACE_SECONDS, child.drained)
-    stdout, stderr = bytes(child.output[_STDOUT]), bytes(child.output[_STDERR])
-    return Finished(stdout, stderr, exit_code, child.overflowed, timed_out)
+    return transport
 
 
 class _Child(asyncio.SubprocessProtocol):
     """Unlike asyncio's Process, this sees the exit while a grandchild still holds the pipes."""
 
-    def __init__(self, stdin: bytes, limit: int, stop_on: Callable[[bytes], bool] | None) -> None:
+    def __init__(
+        self,
+        stdin: bytes,
+        limit: int,
+        stop_on: Callable[[bytes], bool] | None,
+        on_start: Callable[[int], None],
+    ) -> None:
         self.output = {_STDOUT: bytearray(), _STDERR: bytearray()}
         self.overflowed = False
         self.done, self.exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._stdin, self._limit, self._stop_on = stdin, limit, stop_on
+        self._on_start = on_start
         self._open_line = b""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
+        self._on_start(transport.get_pid())
         pipe = transport.get_pipe_transport(0)
         assert isinstance(pipe, asyncio.WriteTransport)
         pipe.write(self._stdin)
@@ -124,11 +139,11 @@ async def _within(seconds: float | None, event: asyncio.Event) -> bool:
     return event.is_set()
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Tree:
-    leader: int
     marker: str
     started: float
+    leader: int = _UNKNOWN
 
     def end(self) -> None:
         """Kill until nothing is left. It blocks, so a second cancellation cannot cut it short."""
@@ -163,25 +178,38 @@ class _Tree:
 
 
 @contextlib.contextmanager
-def _ended_after(tree: _Tree) -> Iterator[None]:
-    with contextlib.ExitStack() as stack:
-        try:
-            if sys.platform != "win32":
-                watchdog = stack.enter_context(_start_watchdog(tree))
-                stack.callback(watchdog.kill)
-            yield
-        finally:
-            tree.end()
+def _watched(tree: _Tree, cwd: Path) -> Iterator[Callable[[int], None]]:
+    """Gives the function that names the tree's leader, once it has one."""
+
+    def name_leader(pid: int) -> None:
+        tree.leader = pid
+        if watchdog and watchdog.stdin:
+            with contextlib.suppress(OSError, ValueError):  # it has been ended already
+                watchdog.stdin.write(b"%d\n" % pid)
+
+    # It starts before the program, so there is no moment at which a kill would leave that.
+    watchdog = None if sys.platform == "win32" else _start_watchdog(tree, cwd)
+    try:
+        yield name_leader
+    finally:
+        if watchdog:
+            with watchdog:
+                watchdog.kill()
 
 
-def _start_watchdog(tree: _Tree) -> "subprocess.Popen[bytes]":
+def _start_watchdog(tree: _Tree, cwd: Path) -> "subprocess.Popen[bytes]":
     """Start a shell that sleeps on a pipe from us, and ends the tree if we are killed."""
-    sweep = [sys.executable, "-P", __file__, str(tree.leader), tree.marker, str(tree.started)]
+    from advpanel.scratch import lifelines  # as a script, this file imports nothing of ours
+
+    sweep = [sys.executable, "-P", __file__, tree.marker, str(tree.started)]
+    script = 'read -r leader; read -r line; exec "$@" $leader'
     return subprocess.Popen(
-        ["/bin/sh", "-c", 'read -r line; exec "$@"', "advpanel-watchdog", *sweep],
+        ["/bin/sh", "-c", script, "advpanel-watchdog", *sweep],
+        bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
+        pass_fds=lifelines(cwd),  # or the tree could write in a folder that was just removed
         start_new_session=True,
     )
 
@@ -196,4 +224,4 @@ def _alive(process: "psutil.Process") -> bool:
 
 
 if __name__ == "__main__":
-    _Tree(int(sys.argv[1]), sys.argv[2], float(sys.argv[3])).end()
+    _Tree(sys.argv[1], float(sys.argv[2]), *map(int, sys.argv[3:])).end()

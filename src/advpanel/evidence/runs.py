@@ -19,6 +19,7 @@ Mode = Literal["check", "expression", "program"]
 _SEPARATOR = "\x1e"
 _FROM_SANDBOX = re.compile(
     r"Permission denied|not permitted|temporarily unavailable|No such file|No module named"
+    r"|No space left"
 )
 
 
@@ -71,7 +72,7 @@ class Runs:
     execute: Execute
 
     async def shell(self, code: str, turn: int = 0) -> Observation:
-        ran = await self.execute(["sh", ".check/check.sh"], {".check/check.sh": code}, turn)
+        ran = await self._run(["sh", ".check/check.sh"], {".check/check.sh": code}, turn)
         done = ran.execution
         report = Report(exit=str(done.exit_code), error=done.stderr.strip()[-500:])
         # The shell's own statuses for bad syntax, and for a command that cannot be run.
@@ -102,7 +103,13 @@ class Runs:
             for seed in range(seeds)
         )
         needed = {".check/harness.py": harness, ".check/job.json": json.dumps(job)}
-        return _observations(await self.execute(["sh", "-c", script], needed, turn), seeds)
+        return _observations(await self._run(["sh", "-c", script], needed, turn), seeds)
+
+    async def _run(self, argv: Sequence[str], needed: Mapping[str, str], turn: int) -> Ran:
+        ran = await self.execute(argv, needed, turn)
+        if ran.execution.fault:
+            raise CannotRun(ran.execution.fault)
+        return ran
 
     def _set_up(self, mode: Mode, tree: ast.AST) -> dict[str, object]:
         subject = self.subject

@@ -3,7 +3,7 @@
 import os
 
 from advpanel.seats.agents.failures import exit_failure, presentable
-from advpanel.seats.agents.launch import run_seat, scratch_folder
+from advpanel.seats.agents.launch import launch_failure, run_seat, scratch_folder
 from advpanel.seats.agents.transcript import flatten
 from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
 
@@ -20,7 +20,7 @@ class CommandBackend:
             with scratch_folder() as folder:
                 output = await run_seat(argv, text, folder, os.environ)
         except OSError as error:
-            output = Failure(cause="launch", detail=f"cannot run {argv[0]}: {error}")
+            output = launch_failure(argv[0], error)
         if isinstance(output, Failure):
             failure = output
         elif output.exit_code != 0:
@@ -28,7 +28,7 @@ class CommandBackend:
         else:
             return Reply(text=output.stdout.strip(), usage=Usage(calls=1, cost_usd=None))
         detail = presentable(failure.detail, self._spec.key_env)
-        return Failure(cause=failure.cause, detail=detail, remedy=_REMEDY)
+        return Failure(cause=failure.cause, detail=detail, remedy=failure.remedy or _REMEDY)
 
     async def close(self) -> None:
         pass

@@ -1,37 +1,28 @@
 """The one throwaway copy of a project. Checks only read it, so they can share it."""
 
 import asyncio
-import subprocess
-import tempfile
 import threading
 from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager, suppress
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from advpanel.evidence.reproduction.environment import MODULES, VIRTUAL_ENVIRONMENTS
 from advpanel.material import kinds
 from advpanel.material.change import Change
+from advpanel.scratch import temporary_folder
 
 Version = Mapping[str, bytes | None]  # the files that differ from the reviewed ones; None: absent
-
-# Sleeps on a pipe from us, so it also wakes if we are killed.
-_REMOVE_LATER = 'read -r line; chmod -R u+rwx "$0"/runs; exec rm -rf "$0"'
 
 
 class ProjectCopy:
     def __init__(self, change: Change) -> None:
-        self.folder = Path(tempfile.mkdtemp(prefix="advpanel-review-")).resolve()
-        self._remover = subprocess.Popen(
-            ["/bin/sh", "-c", _REMOVE_LATER, self.folder],
-            stdin=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            env={"PATH": "/usr/bin:/bin"},
-            start_new_session=True,
-        )
-        self.root = self.folder / "project"
-        self.runs = self.folder / "runs"
-        self.root.mkdir()
-        self.runs.mkdir()
+        with ExitStack() as stack:
+            self.folder = stack.enter_context(temporary_folder("review"))
+            self.root = self.folder / "project"
+            self.runs = self.folder / "runs"
+            self.root.mkdir()
+            self.runs.mkdir()
+            self.remove = stack.pop_all().close
         self._change = change
         self._reviewed = {file.path: encode(file.text) for file in change.files}
         self._is_stopped = threading.Event()
@@ -73,9 +64,6 @@ class ProjectCopy:
 
     def stop(self) -> None:
         self._is_stopped.set()
-
-    def remove(self) -> None:
-        self._remover.communicate()
 
     def _swap(self, version: Version) -> None:
         wanted = {**{path: self.read(path) for path in self._shown}, **version}

@@ -16,7 +16,8 @@ _SURROUNDINGS = re.compile(
     r"|\b(EACCES|EROFS|EPERM|EAI_AGAIN)\b|: (command )?not found|(?i:syntax error|^usage:)"
     r"|No such file or directory(?!: '/sandbox/tmp)|ENOENT(?!.*'/sandbox/tmp)|Can't locate"
     r"|(build|setup) failed|no tests ran|fixture '\w+' not found|\berror(\[\w+\]| TS\d+):"
-    r"|:\d+:\d+: (fatal )?error|undefined reference|: undefined: |compilation aborted",
+    r"|:\d+:\d+: (fatal )?error|undefined reference|: undefined: |compilation aborted"
+    r"|No space left on device|\bENOSPC\b",
     re.MULTILINE,
 )
 _MISSING_CODE = re.compile(

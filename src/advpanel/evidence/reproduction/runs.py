@@ -9,6 +9,7 @@ from advpanel.evidence.checks import Proposal
 from advpanel.evidence.reproduction import trace
 from advpanel.evidence.reproduction.copy import ProjectCopy, Version
 from advpanel.evidence.reproduction.environment import Environment
+from advpanel.evidence.runs import CannotRun
 from advpanel.evidence.sandbox import Limits, Sandbox, Setting
 
 GIGABYTE = 2**30
@@ -57,6 +58,8 @@ class Runner:
         argv = ["python" if check.language == "python" else "sh", "-c", check.code]
         async with self.copy.showing(version):
             done = await self._sandbox.run(argv, {}, LIMITS, setting)
+        if done.fault:
+            raise CannotRun(done.fault)
         output = "\n".join(filter(None, [done.stdout.rstrip(), done.stderr.rstrip()]))
         output = output.replace(f"file://{root}/", "").replace(f"{root}/", "")
         output = output.replace(str(root), ".").replace(str(self.copy.folder), "/sandbox")

@@ -12,6 +12,7 @@ from advpanel.evidence.reproduction.copy import ProjectCopy, Version, encode
 from advpanel.evidence.reproduction.reading import Reading
 from advpanel.evidence.reproduction.runs import Run, Runner
 from advpanel.evidence.reproduction.trace import TRACED
+from advpanel.evidence.runs import CannotRun
 from advpanel.evidence.sandbox import Sandbox
 from advpanel.language import tr, translatable
 from advpanel.material.change import Change
@@ -65,6 +66,8 @@ class Workbench:
     async def _try(self, check: Proposal, path: str, reading: Reading) -> Reproduced:
         try:
             return await _Trial(await self._runner(), self._change, check, path, reading).judge()
+        except CannotRun as error:
+            return Reproduced(evidence="not_run", why=str(error))
         except OSError as error:
             why = tr("The project could not be copied: {error}.", error=error.strerror or error)
             return Reproduced(evidence="not_run", why=why)

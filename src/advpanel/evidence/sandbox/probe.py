@@ -4,12 +4,12 @@ import os
 import shutil
 import socket
 import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
 from advpanel.evidence.sandbox import view
-from advpanel.evidence.sandbox.runner import Sandbox
+from advpanel.evidence.sandbox.runner import Sandbox, fault_of, no_room
+from advpanel.scratch import temporary_folder
 
 FIXES = {
     "linux": "Install bubblewrap 0.8 or later (for example `apt install bubblewrap`), "
@@ -53,6 +53,8 @@ async def find_sandbox() -> Sandbox | NoSandbox:
     for sandbox in candidates():
         if not (fault := await probe(sandbox)):
             return sandbox
+        if fault == no_room():  # another mechanism would not help
+            return NoSandbox(fault, "")
         faults.append(f"{sandbox.name}: {fault}")
     reason = "; ".join(faults) or f"advpanel has no sandbox for {sys.platform}"
     return NoSandbox(reason, FIXES.get(sys.platform, FIX_ELSEWHERE))
@@ -76,14 +78,14 @@ async def probe(sandbox: Sandbox) -> str | None:
     # Bubblewrap, Python and macOS each set a variable of their own.
     expected = {*view.variables(Path(), Path()), "PWD", "LC_CTYPE", "__CF_USER_TEXT_ENCODING"}
     try:
-        with (
-            tempfile.NamedTemporaryFile(prefix="advpanel-canary-") as canary,
-            socket.create_server(("127.0.0.1", 0)) as listener,
-        ):
-            targets = [canary.name, str(listener.getsockname()[1]), str(os.getpid())]
+        with temporary_folder("canary") as folder, socket.create_server(("127.0.0.1", 0)) as server:
+            (canary := folder / "canary").touch(mode=0o600)
+            targets = [str(canary), str(server.getsockname()[1]), str(os.getpid())]
             run = await sandbox.run(["python", "-c", PROBE, *targets, *expected], {})
     except OSError as error:
-        return str(error)
+        return fault_of(error)
+    if run.fault:
+        return run.fault
     *breaches, last = run.stdout.splitlines() or [""]
     if last != "contained":
         return (run.stderr.strip().splitlines() or ["the probe did not finish"])[-1]

@@ -1,13 +1,13 @@
 """One run of a check: lay out its folder, hand it to the warden, and read what happened."""
 
 import asyncio
+import errno
 import marshal
 import os
 import platform
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -16,10 +16,14 @@ from advpanel.errors import UsageError
 from advpanel.evidence.sandbox import view
 from advpanel.evidence.sandbox.warden import job
 from advpanel.evidence.sandbox.warden.usage import folder_size
+from advpanel.language import tr
+from advpanel.paths import has_room
 from advpanel.process import Finished, run_process
 from advpanel.record import Record
+from advpanel.scratch import NO_ROOM, temporary_folder
 
 MEGABYTE = 1024 * 1024
+LEAST_ROOM = 64 * 1024
 CONCURRENT_RUNS = min(4, os.cpu_count() or 1)
 WARDEN_GRACE_SECONDS = 5
 # Stands in the output for the scratch folder, whose real name differs from run to run.
@@ -72,6 +76,8 @@ class Execution(Record):
     stopped: Stop | None
     changed: tuple[str, ...]
     """The given files that the run altered or removed."""
+    fault: str | None = None
+    """What was wrong with this machine, so that the run says nothing about the check."""
 
 
 class Sandbox:
@@ -93,14 +99,28 @@ class Sandbox:
         """Run `argv` in a throwaway folder that holds `files`, by relative path."""
         contents = {name: text.encode(errors="replace") for name, text in files.items()}
         async with self._slots:
-            with _scratch_folder() as scratch:
-                _write_files(scratch / job.WORK, contents)
-                try:
-                    finished = await self._launch(argv, scratch, limits, setting)
-                finally:
-                    # The warden holds this lock until the last process of the check is gone.
-                    os.close(job.lock(str(scratch / job.WARDEN_LOCK)))
-                return _read_execution(finished, scratch, contents)
+            try:
+                return await self._run(argv, contents, limits, setting)
+            except OSError as error:
+                fault = fault_of(error)
+        return Execution(
+            stdout="", stderr="", exit_code=None, stopped=None, changed=(), fault=fault
+        )
+
+    async def _run(
+        self, argv: Sequence[str], contents: Mapping[str, bytes], limits: Limits, setting: Setting
+    ) -> Execution:
+        with _scratch_folder() as scratch:
+            _write_files(scratch / job.WORK, contents)
+            try:
+                finished = await self._launch(argv, scratch, limits, setting)
+            finally:
+                # The warden holds this lock until the last process of the check is gone.
+                os.close(job.lock(str(scratch / job.WARDEN_LOCK)))
+            # Sound code fails on a full disk, and that must not count against it.
+            if not has_room(scratch, LEAST_ROOM):
+                raise OSError(errno.ENOSPC, "")
+            return _read_execution(finished, scratch, contents)
 
     async def _launch(
         self, argv: Sequence[str], scratch: Path, limits: Limits, setting: Setting
@@ -138,19 +158,26 @@ class Sandbox:
         )
 
 
+def no_room() -> str:
+    return tr("The disk of the temporary folder is full. Free some space, or set TMPDIR.")
+
+
+def fault_of(error: OSError) -> str:
+    if error.errno in NO_ROOM:
+        return no_room()
+    return tr("The sandbox failed: {error}.", error=error.strerror or error)
+
+
 @contextmanager
 def _scratch_folder() -> Iterator[Path]:
-    scratch = Path(tempfile.mkdtemp(prefix="advpanel-check-")).resolve()
-    held = job.lock(str(scratch))
-    try:
+    # The warden waits for this lock, and then removes the folder if it is still there.
+    with ExitStack() as afterwards, temporary_folder("check") as scratch:
+        afterwards.callback(os.close, job.lock(str(scratch)))
         (scratch / job.WARDEN_LOCK).touch()
         (scratch / job.WORK).mkdir()
         (scratch / job.TEMPORARY).mkdir()
         view.link_interpreter(scratch / job.INTERPRETER)
         yield scratch
-    finally:
-        job.remove(str(scratch))
-        os.close(held)
 
 
 def _write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
@@ -162,6 +189,8 @@ def _write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
         except OSError as error:
+            if error.errno in NO_ROOM:
+                raise
             raise UsageError(f"A check cannot be given {name!r}: {error.strerror}.") from error
 
 

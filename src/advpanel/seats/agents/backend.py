@@ -12,7 +12,13 @@ from advpanel import paths
 from advpanel.seats import prices
 from advpanel.seats.agents.agent import Agent
 from advpanel.seats.agents.failures import cause_of, exit_failure, presentable
-from advpanel.seats.agents.launch import Output, inherited_environment, run_seat, scratch_folder
+from advpanel.seats.agents.launch import (
+    Output,
+    inherited_environment,
+    launch_failure,
+    run_seat,
+    scratch_folder,
+)
 from advpanel.seats.agents.status import (
     agent_for,
     is_metered,
@@ -52,7 +58,7 @@ class AgentBackend:
             async with self._alone_while_refreshing():
                 outcome = obstacle(self._agent) or await self._call(path, prompt)
         except OSError as error:
-            outcome = Failure(cause="launch", detail=f"cannot run {path}: {error}")
+            outcome = launch_failure(path, error)
         if isinstance(outcome, Reply):
             return outcome.model_copy(update={"usage": self._priced(outcome.usage, outcome.served)})
         return Failure(

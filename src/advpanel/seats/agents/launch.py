@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from advpanel.process import OUTPUT_LIMIT, run_process
+from advpanel.scratch import NO_ROOM, temporary_folder
 from advpanel.seats.base import Failure
 
 SEAT_VARIABLE = "ADVPANEL_SEAT"
@@ -68,10 +68,16 @@ def inherited_environment(executable: str, extra_names: Sequence[str]) -> dict[s
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
     """An empty working folder. Its parent is private too, and holds the call's own files."""
-    with tempfile.TemporaryDirectory(prefix="advpanel-", ignore_cleanup_errors=True) as parent:
-        folder = Path(parent).resolve() / "work"
+    with temporary_folder("seat") as parent:
+        folder = parent / "work"
         folder.mkdir()
         yield folder
+
+
+def launch_failure(program: str, error: OSError) -> Failure:
+    remedy = "Free some space in the temporary folder, or set TMPDIR."
+    detail = f"cannot run {program}: {error}"
+    return Failure(cause="launch", detail=detail, remedy=remedy if error.errno in NO_ROOM else "")
 
 
 async def run_seat(
