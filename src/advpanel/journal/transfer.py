@@ -1,7 +1,6 @@
 """Moving a run's steps out of one history and into another."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 
 from pydantic import ConfigDict
 
@@ -43,7 +42,7 @@ def put_run(
     """Make these the whole of a run, which is left open. The caller chooses the id."""
     if journal.get(run) is None:
         journal.begin(run, question, request, listed=listed)
-    with _transaction(journal):
+    with journal.transaction():
         journal.execute("DELETE FROM steps WHERE run = ?", run)
         for key, value in {**steps, "request": request}.items():
             Steps(journal, run).put(key, value)
@@ -52,17 +51,6 @@ def put_run(
 
 def drop_run(journal: Journal, run: str) -> None:
     """Unlike `forget`, this does not wait for other runs to let go of the log."""
-    with _transaction(journal):
+    with journal.transaction():
         journal.execute("DELETE FROM steps WHERE run = ?", run)
         journal.execute("DELETE FROM runs WHERE id = ?", run)
-
-
-@contextmanager
-def _transaction(journal: Journal) -> Iterator[None]:
-    journal.execute("BEGIN IMMEDIATE")
-    try:
-        yield
-    except BaseException:
-        journal.execute("ROLLBACK")
-        raise
-    journal.execute("COMMIT")

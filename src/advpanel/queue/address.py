@@ -19,6 +19,15 @@ class OutageError(AdvpanelError):
     """The database cannot be reached just now. It is worth trying again."""
 
 
+def row_of(run: str) -> str:
+    """A run's id in the queue."""
+    return f"{VERSION}/{run}"
+
+
+def run_of(row: str) -> str:
+    return row.partition("/")[2]
+
+
 def variable_in(address: str) -> str | None:
     return address.removeprefix("env:") if address.startswith("env:") else None
 

@@ -4,7 +4,7 @@ import asyncio
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import ValidationError
 
@@ -12,7 +12,7 @@ from advpanel.errors import UsageError
 from advpanel.events import Listener, Notice
 from advpanel.journal import Journal
 from advpanel.journal.transfer import put_run
-from advpanel.queue.address import VERSION, OutageError
+from advpanel.queue.address import VERSION, OutageError, row_of
 from advpanel.queue.messages import Ending, Job, Work
 from advpanel.result import Confidence, Panel, Result
 from advpanel.seats.roster import Roster
@@ -63,10 +63,10 @@ class Courier:
 
     async def deliver(self, ticket: Ticket) -> Result | None:
         """None if the row was taken out of the queue before it ended."""
-        row = f"{VERSION}/{ticket.run}"
+        row = row_of(ticket.run)
         if self._tickets.setdefault(row, ticket) is not ticket:
             raise UsageError(f"Run {ticket.run} is still going.")
-        either = [ticket.result, self._task]
+        either: list[asyncio.Future[Any]] = [ticket.result, self._task]
         try:
             await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         except asyncio.CancelledError:
@@ -127,6 +127,8 @@ class Courier:
         work, ending = _read(closed, ticket.work)
         if ending is None and work.calls == ticket.work.calls:
             return None
+        if len(work.calls) < len(ticket.work.calls):  # no reply takes paid calls off the record
+            work = ticket.work
         journal, question = self._journal, ticket.job.question
         request = ticket.job.request(Roster(seats=()), work.origin.boundary)
         put_run(journal, ticket.run, question, request, work.steps, listed=ticket.listed)

@@ -12,6 +12,7 @@ from urllib.parse import quote
 
 import sqlalchemy as sa
 from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, EnqueueOptions
+from dbos import error as dbos_errors
 
 from advpanel.errors import AdvpanelError, UsageError
 from advpanel.queue.address import VERSION, OutageError
@@ -23,6 +24,11 @@ WANTED_SECONDS = 60
 KEPT_DAYS = 7
 
 _MOST_AT_ONCE = 100
+# It quotes no part of the URL, since a mistyped password can end up in any of them.
+_BAD_URL = (
+    "--queue takes postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with an @ in the password "
+    "written as %40, or env:NAME for a variable that holds such a URL."
+)
 _CONNECTION = {
     "connect_timeout": 10,
     # A peer that vanishes must not leave a connection waiting, nor a paused one hold its locks.
@@ -34,7 +40,7 @@ _TABLES = """
     SELECT pg_advisory_xact_lock(hashtext('advpanel'));
     CREATE SCHEMA IF NOT EXISTS advpanel;
     CREATE TABLE IF NOT EXISTS advpanel.workers (
-        id text PRIMARY KEY, version text NOT NULL, seen timestamptz NOT NULL, lease integer NOT NULL
+        id text PRIMARY KEY, version text NOT NULL, seen timestamptz NOT NULL, lease int NOT NULL
     );
     CREATE TABLE IF NOT EXISTS advpanel.rows (
         id text PRIMARY KEY, wanted timestamptz NOT NULL, work text NOT NULL
@@ -58,9 +64,12 @@ class Closed(NamedTuple):
 class Database:
     def __init__(self, url: str) -> None:
         self.url = _parse(url)
-        self.engine = sa.create_engine(
-            self.url, connect_args=_CONNECTION, pool_pre_ping=True, hide_parameters=True
-        )
+        try:
+            self.engine = sa.create_engine(
+                self.url, connect_args=_CONNECTION, pool_pre_ping=True, hide_parameters=True
+            )
+        except sa.exc.ArgumentError:
+            raise UsageError(_BAD_URL) from None
         self._direct = self.engine.execution_options(isolation_level="AUTOCOMMIT")
         # It would log rows' text and addresses. What matters to a user is reported in our words.
         logging.getLogger("dbos").disabled = True
@@ -174,7 +183,8 @@ class Database:
             SELECT workflow_uuid FROM dbos.workflow_status
             LEFT JOIN advpanel.rows ON id = workflow_uuid
             WHERE {_OPEN} AND application_name = '{APPLICATION}'
-            AND {_SILENCE.format("wanted")} > {WANTED_SECONDS}"""
+            AND (wanted > now() - interval '{WANTED_SECONDS} seconds') IS NOT TRUE
+            AND (status = 'ENQUEUED' OR {_SILENCE.format("wanted")} > {WANTED_SECONDS})"""
         expired = f"SELECT id FROM advpanel.rows WHERE wanted < now() - interval '{KEPT_DAYS} days'"
         for query, end in ((unwanted, self.cancel), (expired, self.remove)):
             if rows := [row for (row,) in self._run(query)]:
@@ -195,7 +205,7 @@ class Database:
     def errors(self) -> Iterator[None]:
         try:
             yield
-        except (sa.exc.DBAPIError, sa.exc.TimeoutError) as error:
+        except (sa.exc.DBAPIError, sa.exc.TimeoutError, dbos_errors.DBOSException) as error:
             cause = str(getattr(error, "orig", error))
             for password in self.passwords:
                 cause = cause.replace(password, "***")
@@ -207,15 +217,11 @@ class Database:
 
 
 def _parse(text: str) -> sa.URL:
-    """No part of a bad URL is quoted, since a mistyped password can end up in any of them."""
     try:
         url = sa.make_url(text)
     except (sa.exc.ArgumentError, ValueError):
         url = None
     valid = url and url.drivername in ("postgres", "postgresql") and url.database
     if url is None or not valid or text.count("@") > 1 or not text.isprintable():
-        raise UsageError(
-            "--queue takes postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with an @ in the "
-            "password written as %40, or env:NAME for a variable that holds such a URL."
-        )
+        raise UsageError(_BAD_URL)
     return url.set(drivername="postgresql+psycopg")

@@ -20,8 +20,7 @@ from advpanel.result import FORMAT_VERSION, Exchange, Result, Skipped
 from advpanel.seats.base import Usage
 from advpanel.seats.roster import Roster
 
-# The step that marks a run as a queue's, on either side.
-ORIGIN = "origin"
+ORIGIN, OWNER = "origin", "owner"  # the keys of these two steps
 
 Boundary = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
 Seconds = Annotated[float, Field(gt=0)]
@@ -98,9 +97,14 @@ class Job(_Message):
 class Origin(_Message):
     """What a worker must share with the last one, to carry on from its calls."""
 
-    worker: Annotated[str, Field(pattern=r"^[0-9a-f]*$")] = ""
     panel: str = ""  # a digest of the models and the options
     boundary: Boundary | None = None
+
+
+class Owner(Record):
+    """Marks a worker's passing copy of a run. It never travels."""
+
+    worker: str
 
 
 class Work(_Message):
@@ -112,7 +116,7 @@ class Work(_Message):
 
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
-        if any(key in (*FRAME, ORIGIN) or key.startswith("call/") for key in self.others):
+        if any(key in (*FRAME, ORIGIN, OWNER) or key.startswith("call/") for key in self.others):
             raise ValueError("a step has a reserved key")
         for call in self.calls.values():
             if (call.reply is None) == (call.failure is None):
@@ -123,7 +127,7 @@ class Work(_Message):
     @classmethod
     def read(cls, journal: Journal, run: str) -> Self:
         steps = Steps(journal, run)
-        keys = [key for key in keys_of(journal, run) if key != ORIGIN]
+        keys = [key for key in keys_of(journal, run) if key not in (ORIGIN, OWNER)]
         calls = {key: steps.get(key, Call) for key in keys if key.startswith("call/")}
         others = {key: steps.get(key, Step) for key in keys if key not in calls}
         origin = steps.get(ORIGIN, Origin) or Origin()

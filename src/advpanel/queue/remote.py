@@ -1,6 +1,5 @@
 """The submitter's side: asks like an engine, and has the queue's workers answer."""
 
-import asyncio
 import hashlib
 import secrets
 from dataclasses import replace
@@ -55,7 +54,7 @@ class Remote:
         on_event: Listener | None = None,
         study: str | None = None,
     ) -> Result:
-        """Have a worker put a question to its panel. `options.max_cost` caps all of the row's calls.
+        """Have a worker put a question to its panel. `options.max_cost` caps the whole row.
 
         With a `study` key, asking again returns the verdict, or carries on towards one.
         If this is cancelled, the worker stops, and the calls that it finished are stored.
