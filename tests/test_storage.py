@@ -121,12 +121,20 @@ def test_a_read_only_history_is_shown_and_not_written(left_by, tmp_path, monkeyp
     assert len(panel.requests()) == result.usage.calls
 
 
-@pytest.mark.parametrize("start", [0, 200])
-def test_a_damaged_file_is_named_and_left_as_it_is(start):
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[::-1],
+        lambda data: data[: len(data) // 2],
+        lambda data: data.replace(b"CREATE TABLE steps", b"CREATE T\xeeBLE steps"),
+        lambda data: data.replace(b"status TEXT", b"statos TEXT"),
+    ],
+)
+def test_a_damaged_file_is_named_and_left_as_it_is(damage):
     with table() as panel:
         calls = panel.ask().usage.calls
         path = paths.history_folder() / "history.sqlite"
-        path.write_bytes(damaged := path.read_bytes()[:start].ljust(path.stat().st_size, b"\xee"))
+        path.write_bytes(damaged := damage(path.read_bytes()))
         for job in (lambda e: e.runs(), lambda e: e.ask("Again?", panel.options())):
             with pytest.raises(JournalError, match=r"history\.sqlite is damaged\. Move it away"):
                 engine(job)

@@ -40,16 +40,18 @@ class Soak:
         self.settings, self.server, self.folder = settings, server, folder
         self.waiting = deque(range(settings.panels))
         self.kills, self.crashes, self.resumed, self.longest_stall = [], [], 0, 0
+        self._workers = set()  # every id so far, since asyncio waits for these itself
         self._working = {}  # the panels of each process
         self._killed = {}  # the time of each kill
 
     async def run(self):
         share, extra = divmod(self.settings.at_once, self.settings.processes)
-        killer = asyncio.create_task(self._kill_at_random())
+        chores = [asyncio.create_task(job) for job in (self._kill_at_random(), self._reap())]
         await asyncio.gather(
             *(self._keep_working(share + (n < extra)) for n in range(self.settings.processes))
         )
-        killer.cancel()
+        for chore in chores:
+            chore.cancel()
 
     async def _keep_working(self, at_once):
         while self.waiting and not self.crashes:
@@ -60,6 +62,7 @@ class Soak:
                 stdout=asyncio.subprocess.PIPE,
                 env=self._environment(),
             )
+            self._workers.add(process.pid)
             panels = self._working[process] = set()
             await self._feed(process, panels, at_once)
             del self._working[process]
@@ -97,6 +100,15 @@ class Soak:
             with suppress(ProcessLookupError):
                 victim.kill()
             self._killed[victim] = time.time()
+
+    async def _reap(self):
+        """Adopted orphans that have ended would otherwise crowd the table of processes."""
+        while True:
+            await asyncio.sleep(1)
+            for child in psutil.Process().children():
+                if child.pid not in self._workers:
+                    with suppress(ChildProcessError):
+                        os.waitpid(child.pid, os.WNOHANG)
 
     def _victims(self):
         return [p for p, panels in self._working.items() if panels and p not in self._killed]

@@ -8,8 +8,9 @@ import sys
 os.posix_spawn("/bin/sleep", ["sleep", "600"], {})
 os.close(os.open("litter", os.O_CREAT))
 
+prompt = sys.stdin.read() or sys.exit("Its owner was killed before it sent the prompt.")
 host, port = sys.argv[1].removeprefix("http://").split(":")
-messages = [{"role": "user", "content": sys.stdin.read()}]
+messages = [{"role": "user", "content": prompt}]
 body = json.dumps({"model": "command", "messages": messages}).encode()
 # An HTTP library would take longer to import than the whole call does.
 with socket.create_connection((host, int(port))) as server:

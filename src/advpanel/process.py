@@ -168,6 +168,8 @@ class _Tree:
         for pid in psutil.pids():
             with contextlib.suppress(psutil.Error, OSError):
                 process = psutil.Process(pid)
+                if process in found:  # its descendants are too, and each search is slow
+                    continue
                 in_session = sys.platform != "win32" and os.getsid(pid) == self.leader
                 # Start times are coarse. An older process is not ours, so it is left unread.
                 recent = process.create_time() > self.started - _GRACE_SECONDS

@@ -93,13 +93,16 @@ class Database:
             raise self.fault(error.strerror or str(error)) from error
         except sqlite3.Error as error:
             raise self.fault(self._cause(error)) from error
+        except UnicodeDecodeError as error:
+            raise self.fault() from error
 
     def _cause(self, error: sqlite3.Error) -> str:
         code = _code(error)
         if code in (sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
             with suppress(OSError):
                 code = code if has_room(self._folder, 1) else sqlite3.SQLITE_FULL
-        return _CAUSES.get(code, str(error))
+        is_unlike_its_version = str(error).startswith(("no such column", "no such table"))
+        return _DAMAGED if is_unlike_its_version else _CAUSES.get(code, str(error))
 
     @cached_property
     def _connection(self) -> sqlite3.Connection:
@@ -119,7 +122,7 @@ class Database:
         except BaseException:
             connection.close()
             raise
-        connection.text_factory = _decoded
+        connection.text_factory = bytes.decode  # the default's error holds the whole text
         return connection
 
     def _read_only(self, statement: str, values: Sequence[object]) -> list[Any]:
@@ -128,7 +131,7 @@ class Database:
         mode = "readonly_shm=1" if log.exists() and log.stat().st_size else "immutable=1"
         address = f"{self._path.absolute().as_uri()}?mode=ro&{mode}"
         with closing(sqlite3.connect(address, uri=True)) as connection:
-            connection.text_factory = _decoded
+            connection.text_factory = bytes.decode
             migrate(connection)
             return connection.execute(statement, values).fetchall()
 
@@ -148,11 +151,3 @@ def _use_log(connection: sqlite3.Connection) -> None:
 
 def _code(error: sqlite3.Error) -> int:
     return getattr(error, "sqlite_errorcode", 0) & 0xFF
-
-
-def _decoded(text: bytes) -> str:
-    """The default would put the whole of a damaged text in its error."""
-    try:
-        return text.decode()
-    except UnicodeDecodeError:
-        raise sqlite3.DatabaseError(_DAMAGED) from None

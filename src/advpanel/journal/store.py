@@ -140,9 +140,12 @@ class Journal:
         columns = list(RunSummary.model_fields)
         rows = self.execute(f"SELECT {', '.join(columns)} FROM runs WHERE {condition}", *values)
         try:
-            return [RunSummary(**dict(zip(columns, row, strict=True))) for row in rows]
-        except ValidationError as error:
+            runs = [RunSummary(**dict(zip(columns, row, strict=True))) for row in rows]
+            for run in runs:
+                datetime.fromisoformat(run.created)
+        except ValueError as error:
             raise self._database.fault() from error
+        return runs
 
     @contextmanager
     def hold(self, run: str) -> Iterator[None]:
@@ -179,6 +182,12 @@ class Steps:
         )
         return self._read(rows[0][0], shape) if rows else None
 
+    def require(self, key: str, shape: type[Value]) -> Value:
+        """A step that the run cannot be without."""
+        if (value := self.get(key, shape)) is None:
+            raise self._damaged()
+        return value
+
     def all(self, prefix: str, shape: type[Value]) -> list[Value]:
         rows = self.journal.execute(
             "SELECT CAST(value AS BLOB) FROM steps WHERE run = ? AND key GLOB ? ORDER BY rowid",
@@ -190,8 +199,11 @@ class Steps:
         try:
             return shape.model_validate_json(value)
         except ValidationError as error:
-            remedy = f"`advpanel forget {self.run}` deletes it"
-            raise JournalError(f"The record of run {self.run} is damaged. {remedy}.") from error
+            raise self._damaged() from error
+
+    def _damaged(self) -> JournalError:
+        remedy = f"`advpanel forget {self.run}` deletes it"
+        return JournalError(f"The record of run {self.run} is damaged. {remedy}.")
 
     def set_aside(self, prefix: str) -> None:
         """Keep these steps on record, under keys that the run will not look for again."""
