@@ -366,3 +366,10 @@ def test_counting_in_a_log(check, code, evidence, opinion):
 def test_a_huge_question_asks_for_no_result(piece):
     question = piece * (2_000_000 // len(piece)) + "What does f(3) return?"
     assert not find_subject(question, "", {"util.py": F}).wants_result
+
+
+@pytest.mark.parametrize("command", ["grep -c FATAL app.log", "sh fails.sh"])
+def test_a_fallback_that_prints_the_answer_is_only_the_seats_own_program(check, command):
+    files = {**LOG, "fails.sh": "exit 1"}
+    outcome = check("How many errors are there?", f"$ {command} || expr 3 + 4", files)
+    assert (outcome.evidence, outcome.output[-1]) == ("modelled", "7")

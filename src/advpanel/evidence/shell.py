@@ -60,7 +60,7 @@ def _stages(command: str) -> list[list[str]]:
     """The words of each stage of a plain pipeline. Nothing for any other command."""
     command = command.strip().removesuffix("2>&1")
     bare = re.sub(r"'[^']*'|\"(?:[^\"\\$`]|\\.|\$(?=\"))*+\"", "", command)
-    if re.search(r"[;&\n>`$]", bare):
+    if re.search(r"[;&\n>`$]|\|\|", bare):
         return []
     lexer = shlex.shlex(command, posix=True, punctuation_chars="|")
     lexer.whitespace_split = True
