@@ -12,14 +12,18 @@ if TYPE_CHECKING:
     from advpanel.options import Options, Recorded, Target
     from advpanel.report import render
     from advpanel.result import Result, RunSummary
+    from advpanel.training.dataset import Exported, export
+    from advpanel.training.reward import PanelReward
 
 __all__ = [
     "AdvpanelError",
     "Engine",
     "Event",
+    "Exported",
     "JournalError",
     "NoPanelError",
     "Options",
+    "PanelReward",
     "Recorded",
     "Result",
     "RunSummary",
@@ -27,6 +31,7 @@ __all__ = [
     "UsageError",
     "ask",
     "ask_sync",
+    "export",
     "render",
     "review",
     "review_sync",
@@ -46,6 +51,9 @@ _HOMES = {
     "render": "report",
     "Result": "result",
     "RunSummary": "result",
+    "export": "training.dataset",
+    "Exported": "training.dataset",
+    "PanelReward": "training.reward",
 }
 
 
