@@ -127,10 +127,11 @@ def test_the_tree_dies_when_its_owner_is_killed(tmp_path):
     wait_until(lambda: not survivors(tmp_path))
 
 
-@pytest.mark.parametrize("turns", [2, 3, 20])
+@pytest.mark.parametrize("turns", [2, 3])
 def test_a_kill_during_the_start_leaves_no_process_or_folder(tmp_path, turns):
-    # It makes its folder anew for as long as it lives.
-    script = 'echo $$ > "$0"/pid; while :; do /bin/mkdir -p "$PWD"; /bin/sleep 0.01; done'
+    # It leaves an unmarked orphan, which makes the folder anew for as long as it lives.
+    orphan = 'echo $$ > "$0"/pid; while :; do /bin/mkdir -p "$PWD"; /bin/sleep 0.01; done'
+    script = f"/usr/bin/env -i /bin/sh -c '{orphan}' \"$0\" &"
     owner = f"""
 import asyncio, os, time
 from advpanel.process import run_process

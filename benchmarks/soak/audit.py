@@ -102,7 +102,7 @@ class _Run:
             repeats = any(
                 had.turn == call.turn
                 and had.sent < call.asked
-                and (not had.fault or had.is_retry == call.is_retry)
+                and (not had.fault or had.prompt == call.prompt)
                 for had in self.kept
             )
             self.require(not repeats, "repeated", call)

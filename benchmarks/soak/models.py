@@ -46,7 +46,7 @@ class Call:
     panel: int
     round: str
     turn: str  # the same for every try at one thing by one seat
-    is_retry: bool  # its prompt says what was wrong with an earlier reply
+    prompt: str  # a hash
     quotes: frozenset  # the marks in its prompt
     fault: str | None
     asked: float
@@ -80,7 +80,7 @@ class Models:
                 panel.number,
                 round,
                 _turn(request),
-                RETRY_NOTE in request.last,
+                _digest(request.text),
                 frozenset(MARK.findall(request.text)),
                 fault,
                 request.time,
@@ -94,4 +94,8 @@ class Models:
 def _turn(request):
     """The prompt without any retry's note, or the hashes that a command's prompt is wrapped in."""
     prompt = re.sub(rf"\n\n{re.escape(RETRY_NOTE)}.*| [0-9a-f]{{20}}>", "", request.text)
-    return hashlib.sha256(f"{request.model} {prompt}".encode()).hexdigest()
+    return _digest(f"{request.model} {prompt}")
+
+
+def _digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

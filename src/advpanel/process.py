@@ -6,7 +6,7 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -46,9 +46,17 @@ async def run_process(
     The program gets `env` plus one ADVPANEL_TREE_* variable, which marks its descendants.
     """
     tree = _Tree(f"ADVPANEL_TREE_{os.urandom(8).hex().upper()}", time.time())
-    with _watched(tree, Path(cwd)) as on_start:
-        child = _Child(stdin, output_limit, stop_on, on_start)
-        transport = await _start(argv, cwd, env, child, tree)
+    child = _Child(stdin, output_limit, stop_on)
+    with _watched(tree, Path(cwd)) as announce:
+        start = asyncio.get_running_loop().subprocess_exec(
+            lambda: child,
+            *argv,
+            cwd=cwd,
+            env={**env, tree.marker: "1"},
+            start_new_session=True,
+            preexec_fn=announce,
+        )
+        transport = await _started(start, child, tree)
         with contextlib.closing(transport):
             try:
                 timed_out = not await _within(timeout, child.done)
@@ -61,15 +69,13 @@ async def run_process(
     return Finished(stdout, stderr, exit_code, child.overflowed, timed_out)
 
 
-async def _start(
-    argv: Sequence[str], cwd: str | Path, env: Mapping[str, str], child: "_Child", tree: "_Tree"
+async def _started(
+    start: Coroutine[None, None, tuple[asyncio.SubprocessTransport, object]],
+    child: "_Child",
+    tree: "_Tree",
 ) -> asyncio.SubprocessTransport:
     loop = asyncio.get_running_loop()
-    starting = loop.create_task(
-        loop.subprocess_exec(
-            lambda: child, *argv, cwd=cwd, env={**env, tree.marker: "1"}, start_new_session=True
-        )
-    )
+    starting = loop.create_task(start)
     try:
         transport, _ = await asyncio.shield(starting)
     except asyncio.CancelledError:  # left to itself, asyncio would kill the first process only
@@ -81,33 +87,27 @@ async def _start(
         except (OSError, asyncio.CancelledError):
             tree.end()
         else:
+            tree.leader = transport.get_pid()
             with contextlib.closing(transport):
                 tree.end()
                 await _within(_GRACE_SECONDS, child.exited)
         raise
+    tree.leader = transport.get_pid()
     return transport
 
 
 class _Child(asyncio.SubprocessProtocol):
     """Unlike asyncio's Process, this sees the exit while a grandchild still holds the pipes."""
 
-    def __init__(
-        self,
-        stdin: bytes,
-        limit: int,
-        stop_on: Callable[[bytes], bool] | None,
-        on_start: Callable[[int], None],
-    ) -> None:
+    def __init__(self, stdin: bytes, limit: int, stop_on: Callable[[bytes], bool] | None) -> None:
         self.output = {_STDOUT: bytearray(), _STDERR: bytearray()}
         self.overflowed = False
         self.done, self.exited, self.drained = asyncio.Event(), asyncio.Event(), asyncio.Event()
         self._stdin, self._limit, self._stop_on = stdin, limit, stop_on
-        self._on_start = on_start
         self._open_line = b""
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.SubprocessTransport)
-        self._on_start(transport.get_pid())
         pipe = transport.get_pipe_transport(0)
         assert isinstance(pipe, asyncio.WriteTransport)
         pipe.write(self._stdin)
@@ -180,23 +180,18 @@ class _Tree:
 
 
 @contextlib.contextmanager
-def _watched(tree: _Tree, cwd: Path) -> Iterator[Callable[[int], None]]:
-    """Gives the function that names the tree's leader, once it has one."""
-
-    def name_leader(pid: int) -> None:
-        tree.leader = pid
-        if watchdog and watchdog.stdin:
-            with contextlib.suppress(OSError, ValueError):  # it has been ended already
-                watchdog.stdin.write(b"%d\n" % pid)
-
-    # It starts before the program, so there is no moment at which a kill would leave that.
-    watchdog = None if sys.platform == "win32" else _start_watchdog(tree, cwd)
-    try:
-        yield name_leader
-    finally:
-        if watchdog:
-            with watchdog:
-                watchdog.kill()
+def _watched(tree: _Tree, cwd: Path) -> Iterator[Callable[[], object] | None]:
+    """Gives what the new process calls to name itself, since we may not live to learn its id."""
+    if sys.platform == "win32":
+        yield None
+        return
+    with _start_watchdog(tree, cwd) as watchdog:
+        assert watchdog.stdin
+        pipe = watchdog.stdin.fileno()
+        try:
+            yield lambda: os.write(pipe, b"%d\n" % os.getpid())
+        finally:
+            watchdog.kill()
 
 
 def _start_watchdog(tree: _Tree, cwd: Path) -> "subprocess.Popen[bytes]":
@@ -207,7 +202,6 @@ def _start_watchdog(tree: _Tree, cwd: Path) -> "subprocess.Popen[bytes]":
     script = 'read -r leader; read -r line; exec "$@" $leader'
     return subprocess.Popen(
         ["/bin/sh", "-c", script, "advpanel-watchdog", *sweep],
-        bufsize=0,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
