@@ -14,6 +14,7 @@ class Spool(Generic[Value]):
         # With no name, SQLite makes a private file that is gone however the process ends.
         self._database = sqlite3.connect("", isolation_level=None)
         self._execute("PRAGMA journal_mode = OFF")
+        self._execute("PRAGMA cache_size = 32")  # pages; the system caches the file as well
         self._execute("CREATE TABLE spool (key PRIMARY KEY, value BLOB)")
 
     def put(self, key: int | str, value: Value) -> None:
