@@ -343,7 +343,7 @@ def test_retry_after_is_passed_on(kind):
     def wait(value):
         return call(kind, error(429, "Slow down", {"Retry-After": value}))[0].retry_after
 
-    assert wait("12") == 12
+    assert (wait("12"), wait("0")) == (12, 0)
     assert wait(formatdate(time.time() + 86400, usegmt=True)) == pytest.approx(86400, rel=0.1)
     assert wait("soon") is wait("inf") is None
 

@@ -1,5 +1,6 @@
 """The `advpanel` command. Each subcommand imports the engine only once it runs."""
 
+import gc
 import io
 import os
 import signal
@@ -10,19 +11,24 @@ from typing import NoReturn
 import click
 
 from advpanel.cli.ask import ask, resume
+from advpanel.cli.batch import batch
 from advpanel.cli.doctor import doctor
 from advpanel.cli.evaluate import evaluate
+from advpanel.cli.export import export
 from advpanel.cli.history import forget, runs, show
 from advpanel.cli.install import install
 from advpanel.cli.mcp import mcp
 from advpanel.cli.review import dismiss, review
 from advpanel.cli.serve import serve
+from advpanel.cli.worker import worker
 from advpanel.errors import AdvpanelError, UsageError
 
 
 @click.group(
     commands=[
         ask,
+        batch,
+        export,
         forget,
         review,
         dismiss,
@@ -34,6 +40,7 @@ from advpanel.errors import AdvpanelError, UsageError
         runs,
         serve,
         show,
+        worker,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
@@ -43,6 +50,8 @@ def cli() -> None:
 
 
 def main() -> None:
+    # At the default of 700, a fifth of the launch goes on looking for garbage among imports.
+    gc.set_threshold(50_000)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # the caller closed it
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115
@@ -73,6 +82,7 @@ def main() -> None:
         _fail("Interrupted.", 130)
     finally:
         _drop_unwritable_output()
+        gc.freeze()  # or Python walks every object once more as it ends
 
 
 def _drop_unwritable_output() -> None:

@@ -7,7 +7,7 @@ import re
 import tomllib
 import unicodedata
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ def family_of(model: str) -> str | None:
     return next((family for family, pattern in _patterns() if pattern.search(name)), None)
 
 
+@lru_cache(maxsize=256)
 def identify(spec: SeatSpec | None, served: str | None) -> Identity:
     """What a reply establishes. With no spec, `served` is the model of a recorded answer."""
     family = _route_family(spec) if spec else None

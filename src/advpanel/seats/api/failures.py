@@ -73,12 +73,13 @@ def diagnose(
     cause = (
         cause or CAUSE_OF_STATUS.get(status) or first_match(_CAUSE_OF_WORDS, message) or "server"
     )
+    asked = _seconds(response.headers.get("retry-after", ""))
     return failure(
         endpoint,
         cause,
         f"HTTP {response.status_code}: {message}",
         transient=cause in ("rate_limit", "timeout") or (cause == "server" and status >= 500),
-        retry_after=_seconds(response.headers.get("retry-after", "")) or retry_after,
+        retry_after=retry_after if asked is None else asked,
     )
 
 
