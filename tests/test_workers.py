@@ -24,8 +24,9 @@ from advpanel.errors import NoPanelError
 from advpanel.events import Notice
 from advpanel.journal import Journal, Steps
 from advpanel.protocol.request import Request
-from advpanel.queue import Remote, worker
+from advpanel.queue import Remote, screen, worker
 from advpanel.queue.address import connect
+from advpanel.queue.attempt import drop_leftovers
 from advpanel.report import render
 
 pytestmark = pytest.mark.postgres
@@ -117,7 +118,9 @@ async def enqueue(remote, url, question=QUESTION):
     return asking, row
 
 
-def test_two_workers_finish_a_batch_while_one_is_killed_for_good(url, launch, tmp_path):
+def test_two_workers_finish_a_batch_while_one_is_killed_for_good(
+    url, launch, tmp_path, monkeypatch
+):
     questions = [f"What is {number} + {42 - number}?" for number in range(12)]
     (tmp_path / "rows.jsonl").write_text("\n".join(json.dumps({"question": q}) for q in questions))
 
@@ -151,6 +154,10 @@ def test_two_workers_finish_a_batch_while_one_is_killed_for_good(url, launch, tm
     shown = asyncio.run(Engine().show(lines[0]["run"]))
     assert shown.question in questions
     assert len(shown.transcript) == shown.usage.calls == 4
+    monkeypatch.setenv("ADVPANEL_HOME", str(tmp_path / "a"))
+    assert len(Journal().execute("SELECT id FROM runs")) == 2
+    drop_leftovers(Journal())
+    assert not Journal().execute("SELECT run FROM steps")
 
 
 def test_a_paused_worker_that_wakes_adds_no_result_and_no_call(url, launch):
@@ -317,6 +324,38 @@ def test_a_worker_whose_key_stops_working_hands_its_rows_back(url):
     assert rounds(good) == {"critique": 2}
 
 
+def test_a_worker_rests_while_its_provider_is_down(url, monkeypatch):
+    monkeypatch.setattr(screen, "_PROBE_WAITS", (0,))
+    monkeypatch.setattr(worker, "_REST_SECONDS", 0.2)
+    mended = threading.Event()
+
+    def flaky(request):
+        is_up = mended.is_set() or not rounds(server)["critique"]
+        return agreeable(request) if is_up else Raw(503, {"error": {"message": "Down."}})
+
+    async def scenario():
+        async with Remote(url, None) as remote, working(url, seats(server)) as (_, log):
+            asking, _ = await enqueue(remote, url)
+            await until(lambda: "Taking no rows" in "".join(log))
+            assert not sql(url, "SELECT 1 FROM advpanel.workers")
+            mended.set()
+            return await asking
+
+    with Loopback(flaky) as server:
+        result = run(scenario())
+    assert (result.status, result.usage.calls, rounds(server)["answer"]) == ("complete", 4, 2)
+
+
+def test_a_worker_with_no_model_takes_no_row(url, monkeypatch):
+    async def scenario():
+        async with working(url, ()) as (task, _):
+            await task
+
+    with Loopback(agreeable) as server, pytest.raises(NoPanelError, match="No model is ready"):
+        monkeypatch.setenv("OLLAMA_HOST", server.url)
+        run(scenario())
+
+
 class Touch:
     def __init__(self, path):
         self.path = path
@@ -425,9 +464,11 @@ def test_both_sides_outlast_a_restart_of_the_database(cluster, url):
             async with working(url, seats(server)) as (_, log):
                 await until(lambda: rounds(server))
                 await asyncio.to_thread(cluster.stop)
-                released.set()
-                await until(lambda: len(events) > 1 and "Waiting for it" in log[-1])
-                await asyncio.to_thread(cluster.start)
+                try:
+                    released.set()
+                    await until(lambda: len(events) > 1 and "Waiting for it" in "".join(log))
+                finally:
+                    await asyncio.to_thread(cluster.start)
                 return await asking
 
     with Loopback(slow) as server:

@@ -107,21 +107,25 @@ class Shift:
 
     async def _take(self, row: str, job: object) -> Ending:
         """A row that is lost or handed back ends in cancellation, so DBOS records nothing."""
-        if self._is_over:
-            raise asyncio.CancelledError
+        await self._stall_if_over()
         if row in self._turns:  # taken away and given again
             _stop(self._turns[row][1])
         attempt = Attempt(self.engine, self.settings.options, self.worker, self.settings.say)
         task = asyncio.create_task(self._attempt(attempt, row, job))
         turn = self._turns[row] = attempt, task
-        try:
-            ending = await asyncio.shield(task)
-        finally:
-            if self._turns.get(row) is turn and not self._is_over:
-                del self._turns[row]
+        await asyncio.wait([task])
+        await self._stall_if_over()
+        if self._turns.get(row) is turn:
+            del self._turns[row]
+        ending = task.result()
         outcome = ending.outcome if isinstance(ending.outcome, str) else ending.outcome.status
         self.settings.say(f"Run {run_of(row)}, {len(ending.work.calls)} calls: {outcome}")
         return ending
+
+    async def _stall_if_over(self) -> None:
+        """Until DBOS halts, it would fill each place that came free with another row."""
+        if self._is_over:
+            await asyncio.Future()
 
     async def _attempt(self, attempt: Attempt, row: str, job: object) -> Ending:
         while True:
