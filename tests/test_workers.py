@@ -17,11 +17,12 @@ import psutil
 import pytest
 from cluster import PASSWORD, Cluster, sql
 from loopback import Hang, Loopback, Raw, Say
-from scripted import agreeable, round_of
+from scripted import agreeable, answer, python, round_of
 
 from advpanel import Engine, Options, UsageError
 from advpanel.errors import NoPanelError
 from advpanel.events import Notice
+from advpanel.evidence.runs import Ran
 from advpanel.journal import Journal, Steps
 from advpanel.protocol.request import Request
 from advpanel.queue import Remote, screen, worker
@@ -249,11 +250,13 @@ def test_no_key_command_or_endpoint_is_in_the_database(cluster, url, tmp_path, m
 
 def test_a_row_stopped_by_its_cap_continues_and_the_worker_has_a_ceiling(url):
     def dear(request):
-        return Say(agreeable(request), input_tokens=100_000)
+        is_first = round_of(request.last) == "answer"
+        check = python("print(sum(6 for _ in range(7)))", "42")
+        return Say(answer(check=check) if is_first else agreeable(request), input_tokens=100_000)
 
     async def scenario():
         def ask(question, cap):
-            return remote.ask(question, Options(checks=False, max_cost=cap), None, "study")
+            return remote.ask(question, Options(max_cost=cap), None, "study")
 
         async with Remote(url, None) as remote:
             async with working(url, seats(server)):
@@ -262,6 +265,8 @@ def test_a_row_stopped_by_its_cap_continues_and_the_worker_has_a_ceiling(url):
                 finished = await ask(QUESTION, 5)
                 assert (finished.id, finished.status) == (stopped.id, "complete")
                 assert rounds(server) == {"answer": 2, "critique": 2}
+                assert {check.output.strip() for check in finished.checks} == {"42"}
+                assert Steps(Journal(), finished.id).all("execution/", Ran)
                 await ask("And 40 + 2?", 0.3)
             # Another panel cannot use those answers, but they count towards its ceiling.
             async with working(url, seats(server, ["gpt-4o", "gpt-4.1"]), max_cost=0.4):

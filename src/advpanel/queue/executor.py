@@ -1,6 +1,7 @@
 """DBOS on a worker. It has threads and a loop of its own, and passes each row to the worker's."""
 
 import asyncio
+import warnings
 from collections.abc import Callable, Coroutine
 from typing import Any, NoReturn
 
@@ -58,6 +59,8 @@ def take_over(database: Database) -> list[str]:
 
 
 def halt() -> None:
+    # A row that DBOS claims as it stops never starts, and is handed back with the others.
+    warnings.filterwarnings("ignore", "coroutine .*start_workflow_task", RuntimeWarning)
     DBOS.destroy(destroy_registry=True)
 
 
