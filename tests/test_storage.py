@@ -1,4 +1,4 @@
-"""A full disk, a read-only history and a damaged one."""
+"""The history's files: a full disk, no permission, damage, locks and forgetting."""
 
 import ctypes
 import json
@@ -173,6 +173,27 @@ def test_a_run_that_ends_again_is_found_by_its_last_verdict_alone():
     journal = Journal()
     journal.finish(first.model_copy(update={"answer": "Nice", "conclusion": "Nice it is."}))
     assert (len(journal.summaries(9, "which city nice")), journal.summaries(9, "lyon")) == (1, [])
+
+
+def test_a_run_stays_held_whatever_else_its_process_holds_or_looks_at():
+    def held_elsewhere():
+        code = "from advpanel.journal import Journal; print(*map(Journal().is_held, 'ab'))"
+        return subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+    with Journal().hold("a"):
+        with Journal().hold("b"), pytest.raises(advpanel.UsageError, match="still going"):
+            Journal().hold("a").__enter__()
+        assert (Journal().is_held("a"), Journal().is_held("b")) == (True, False)
+        assert held_elsewhere() == ["True", "False"]
+    assert not Journal().is_held("a")
+
+
+def test_a_run_that_ends_while_it_is_listed_is_not_called_interrupted(monkeypatch):
+    with table() as panel:
+        result = panel.ask()
+    Journal().reopen(result.id)
+    monkeypatch.setattr(Journal, "is_held", lambda journal, run: journal.finish(result))
+    assert engine(lambda e: e.runs())[0].status == "complete"
 
 
 @pytest.fixture

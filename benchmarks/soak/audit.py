@@ -1,9 +1,9 @@
 """The history, held against the server's own log.
 
 A reply is *kept* if its mark is among the journal's calls. One that is not was *on the wire* if
-the process that asked for it was killed, the server sent it at most IN_TRANSIT seconds before the
-kill, and no prompt quotes it. Any other is lost. A request is a repeat if its seat already had a
-kept reply to it.
+the process that asked for it was killed, no prompt quotes it, and the server sent it no longer
+before the kill than a call may take. Any other is lost. A request is a repeat if its seat already
+had a kept reply to it.
 """
 
 import asyncio
@@ -17,8 +17,6 @@ from models import MARK
 import advpanel
 from advpanel import paths
 
-IN_TRANSIT = 2
-
 
 @dataclass(frozen=True)
 class Kill:
@@ -29,6 +27,7 @@ class Kill:
 
 @dataclass
 class Audit:
+    timeout: float
     faults: list = field(default_factory=list)  # pairs of a check and what it found
     statuses: Counter = field(default_factory=Counter)
     checks: Counter = field(default_factory=Counter)
@@ -40,8 +39,8 @@ class Audit:
             self.faults.append((check, detail))
 
 
-def audit(panels, log, kills):
-    found, calls = Audit(), defaultdict(list)
+def audit(panels, log, kills, timeout):
+    found, calls = Audit(timeout), defaultdict(list)
     for call in log:
         calls[call.panel].append(call)
     with closing(sqlite3.connect(paths.history_folder() / "history.sqlite")) as database:
@@ -91,8 +90,8 @@ class _Run:
         for call in self.calls:
             if call.is_reply and call not in self.kept:
                 kill = next((kill for kill in self.kills if call.asked < kill.replaced), None)
-                excused = kill and kill.time - call.sent <= IN_TRANSIT
-                self.require(excused and call.mark not in self.quoted, "lost", call)
+                excused = kill and kill.time - call.sent <= self.found.timeout
+                self.require(excused and call.mark not in self.quoted, "lost", (call, kill))
                 self.found.on_the_wire += [kill.time - call.sent] if excused else []
         counted = self.result.usage.calls
         self.require(counted == len(self.stored), "lost", f"the report counts {counted} calls")

@@ -56,8 +56,8 @@ class Soak:
     async def _keep_working(self, at_once):
         while self.waiting and not self.crashes:
             process = await asyncio.create_subprocess_exec(
-                *(sys.executable, Path(__file__).with_name("worker.py"), self.server.url),
-                *(str(self.settings.timeout), self.folder / "project"),
+                *(sys.executable, "-X", "faulthandler", Path(__file__).with_name("worker.py")),
+                *(self.server.url, str(self.settings.timeout), self.folder / "project"),
                 stdin=asyncio.subprocess.PIPE,
                 stdout=asyncio.subprocess.PIPE,
                 env=self._environment(),
@@ -155,7 +155,7 @@ def soak_in(folder, settings):
         soak = Soak(settings, server, folder)
         asyncio.run(soak.run())
         seconds, left = time.monotonic() - started, left_behind(folder)
-    found = audit(panels, models.log, soak.kills)
+    found = audit(panels, models.log, soak.kills, settings.timeout)
     faults = [*(("crash", crash) for crash in soak.crashes), *found.faults, *left]
     for check, detail in faults:
         print(f"{check}: {detail}", file=sys.stderr)

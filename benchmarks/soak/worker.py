@@ -11,7 +11,7 @@ from pathlib import Path
 from panels import Panel
 
 import advpanel
-from advpanel.material.secrets import mask
+from advpanel.material.secrets import scanner
 
 TICK = 0.05
 
@@ -37,7 +37,7 @@ async def report_stalls():
 
 
 async def main():
-    mask("The first use loads the rules, which is not what a soak is about.")
+    scanner()  # on a new machine this takes seconds, which is longer than the soak lets a call take
     async with advpanel.Engine() as engine, asyncio.TaskGroup() as tasks:
         lines = asyncio.StreamReader()
         await asyncio.get_running_loop().connect_read_pipe(
