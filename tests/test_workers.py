@@ -294,6 +294,10 @@ def test_a_cancelled_or_abandoned_row_stops_and_keeps_its_calls(url):
                 await until(is_idle)
                 shown = await Engine().show(remote.run_of(QUESTION, PLAIN, "study"))
                 assert (shown.status, shown.usage.calls) == ("incomplete", 2)
+                with pytest.raises(UsageError, match="came from a queue"):
+                    await Engine().resume(shown.id)
+                with pytest.raises(UsageError, match="no seat to ask"):
+                    await Engine().ask("Why?", Options(follow=shown.id))
                 asking, _ = await enqueue(remote, url)
                 await until(lambda: rounds(server)["critique"] == 4)
             # This time the submitter is gone without a word, and has been for a week.

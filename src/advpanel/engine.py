@@ -100,10 +100,13 @@ class Engine:
             stored = self._journal.find(stored.id)
             if stored.status in ("complete", "degraded"):
                 return await self.show(stored.id)
-            old = self._request(stored).bounds
+            begun = self._request(stored)
+            if not (begun.roster.seats or begun.recorded):
+                raise UsageError(f"Run {stored.id} came from a queue. Run its batch again.")
+            old = begun.bounds
             timeout = old.timeout if timeout is None else timeout
             limits = bounds(timeout, deadline, old.max_cost if max_cost is None else max_cost)
-            request = self._request(stored).model_copy(update={"bounds": limits})
+            request = begun.model_copy(update={"bounds": limits})
             return await self._continue(stored, request, on_event, None)
 
     async def show(self, run: str) -> Result:

@@ -40,7 +40,11 @@ _MOST_COMPLAINTS = 20
     help="Take the question, id, context or challenge from this column, or with no NAME from none.",
 )
 @study_options
-@click.option("--queue", metavar="POSTGRES_URL", help="Have `advpanel worker`s run the rows.")
+@click.option(
+    "--queue",
+    metavar="POSTGRES_URL",
+    help="Have workers run the rows. env:NAME reads the URL from a variable.",
+)
 @run_options
 def batch(
     file: Path, output: Path | None, form: "Form | None", dry_run: bool, **settings: Any

@@ -36,10 +36,12 @@ class Earlier:
 async def prepare(
     question: str, options: Options, config: Config, earlier: Earlier | None = None
 ) -> Request:
-    _check(options)
+    check_usable(options)
     if earlier and not (options.seats or options.critics or options.facilitator):
         # The earlier material comes along, so it stays with the vendors that have seen it.
         roster = earlier.request.roster
+        if not roster.seats:
+            raise UsageError(f"Run {earlier.result.id} has no seat to ask here. Name some with -m.")
     else:
         roster = await choose_roster(options, config)
     return await prepare_for(roster, question, options, earlier)
@@ -54,7 +56,7 @@ async def prepare_for(
     if earlier:
         brief = _following(brief, earlier)
     return Request(
-        brief=_fitted(brief, roster),
+        brief=fitted(brief, roster),
         roster=roster,
         challenge=options.challenge and mask(options.challenge),
         recorded=tuple(replace(each, text=mask(each.text)) for each in options.recorded),
@@ -90,7 +92,7 @@ def smallest_seat(roster: Roster) -> tuple[SeatSpec | None, int]:
     return seat, room(seat) if seat else _MOST_HOSTED_BYTES
 
 
-def _check(options: Options) -> None:
+def check_usable(options: Options) -> None:
     bounds(options.timeout, options.deadline, options.max_cost)
     if os.environ.get("ADVPANEL_SEAT"):
         raise UsageError("A seat of one panel cannot open a panel of its own.")
@@ -123,7 +125,7 @@ def _following(brief: Brief, earlier: Earlier) -> Brief:
     return brief.model_copy(update={"context": context, "files": files, "boundary": boundary})
 
 
-def _fitted(brief: Brief, roster: Roster) -> Brief:
+def fitted(brief: Brief, roster: Roster) -> Brief:
     """Hold back the largest files, for seats to read and search, until the rest fits."""
     seat, room = smallest_seat(roster)
     total = size = sum(map(size_of, brief.texts))

@@ -14,7 +14,7 @@ from advpanel.journal import Journal, Steps
 from advpanel.journal.transfer import drop_run, keys_of, put_run, runs_with
 from advpanel.options import Options
 from advpanel.protocol.budget import SharedBudget
-from advpanel.protocol.preparation import _fitted
+from advpanel.protocol.preparation import fitted
 from advpanel.protocol.request import Request
 from advpanel.queue.address import run_of
 from advpanel.queue.messages import OWNER, Ending, Job, Origin, Owner, Work
@@ -72,7 +72,7 @@ class Attempt:
     async def _sit(self, row: str, job: Job) -> Result:
         engine, own = self._engine, _under(self._options, job)
         request = own.request(engine.screen.roster, self._work.origin.boundary)
-        request = request.model_copy(update={"brief": _fitted(request.brief, request.roster)})
+        request = request.model_copy(update={"brief": fitted(request.brief, request.roster)})
         origin = Origin(panel=_digest(request), boundary=request.brief.boundary)
         self._work = self._work.taken_by(origin)
         budget = SharedBudget(own.max_cost)

@@ -13,7 +13,7 @@ from advpanel.journal import Journal
 from advpanel.material.secrets import mask
 from advpanel.options import Options
 from advpanel.protocol.brief import Brief, write_brief
-from advpanel.protocol.preparation import _check, bounds
+from advpanel.protocol.preparation import bounds, check_usable
 from advpanel.queue.address import connect
 from advpanel.queue.courier import Courier, Ticket
 from advpanel.queue.messages import Job, Work, check_options
@@ -76,7 +76,7 @@ class Remote:
 
     def _job(self, question: str, options: Options) -> Job:
         check_options(options)
-        _check(options)
+        check_usable(options)
         limits = bounds(options.timeout, options.deadline, options.max_cost)
         brief = write_brief(question, replace(options, files=()))
         material = self._attached(options) if options.files else brief

@@ -48,11 +48,10 @@ async def work(address: str, settings: Settings) -> NoReturn:
                 drop_leftovers(engine.journal)
                 say(f"Worker {worker} seats {', '.join(seat.name for seat in roster.seats)}.")
                 while True:
-                    if trouble := await screen.trouble():
+                    await Shift(database, engine, worker, settings).run()
+                    while trouble := await screen.trouble():
                         say(f"{trouble} Taking no rows, and trying again in {_REST_SECONDS} s.")
                         await asyncio.sleep(_REST_SECONDS)
-                    else:
-                        await Shift(database, engine, worker, settings).run()
 
 
 async def _choose(settings: Settings) -> Roster:

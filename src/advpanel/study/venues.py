@@ -11,7 +11,7 @@ from advpanel.options import Options, Recorded
 from advpanel.plan import Plan, plan
 from advpanel.protocol.brief import write_brief
 from advpanel.protocol.budget import Budget
-from advpanel.protocol.preparation import _check, _fitted
+from advpanel.protocol.preparation import check_usable, fitted
 from advpanel.protocol.request import Request
 from advpanel.result import Result
 from advpanel.seats.base import Usage
@@ -80,13 +80,13 @@ class Here:
     def _request(self, item: Item) -> Request:
         shared = self.shared
         options = _for_row(replace(self.options, files=(), context=shared.brief.context), item)
-        _check(options)
+        check_usable(options)
         # Under one boundary, a provider caches the files from row to row.
         fields = ("files", "left_out", "boundary") if shared.brief.files else ("left_out",)
         material = {field: getattr(shared.brief, field) for field in fields}
         brief = write_brief(item.question, options).model_copy(update=material)
         own = {
-            "brief": _fitted(brief, shared.roster),
+            "brief": fitted(brief, shared.roster),
             "challenge": options.challenge and mask(options.challenge),
             "recorded": tuple(Recorded(each.model, mask(each.text)) for each in item.recorded),
             "auto": shared.auto and not options.challenge,
@@ -112,7 +112,7 @@ class Away:
     async def ask(self, item: Item, key: str, room: float, listener: Listener) -> Result:
         run = self.run_of(item, key)
         before = Counter(self.engine.spent(run))
-        cap = room + sum(usage.cost_usd or 0 for usage in before.elements())
+        cap = room + sum(self.budget.charge(usage).dollars for usage in before.elements())
         options = replace(_for_row(self.options, item), max_cost=cap, deadline=None)
         try:
             return await self.remote.ask(item.question, options, listener, key)

@@ -14,7 +14,7 @@ from advpanel.material.parts import split
 from advpanel.material.targets import read_target
 from advpanel.material.text import size_of
 from advpanel.options import Options, Target
-from advpanel.protocol.preparation import _check, prepare_for, smallest_seat
+from advpanel.protocol.preparation import check_usable, prepare_for, smallest_seat
 from advpanel.protocol.prompts import render
 from advpanel.protocol.request import Request, Review
 from advpanel.protocol.review.memory import gone
@@ -31,7 +31,7 @@ async def prepare_review(
 ) -> Request:
     if options.challenge or options.recorded or options.follow:
         raise UsageError("A review takes no --challenge, --follow or recorded answers.")
-    _check(options)
+    check_usable(options)
     roster = await choose_roster(options, config)
     lang = language_of(options.lang, target.focus)
     with speaking(lang), importing_for(roster.seats):
