@@ -52,7 +52,8 @@ def statements(heading: str, texts: Sequence[str], tone: Tone = "plain") -> Item
 
 
 def footer(result: Result, full: bool) -> list[Item]:
-    items = [Item(say("run", id=result.id), result.created if full else panel.total(result))]
+    name = say("run", id=result.id)
+    items = [Item(name, result.created) if full else panel.usage_by_seat(result, name)]
     if result.follows:
         items.append(Item(say("run.follows"), result.follows))
     if not full:

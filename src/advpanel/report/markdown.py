@@ -47,7 +47,7 @@ def _page(outline: Outline, sections: list[str]) -> str:
         parts += [line for block in alert.blocks for line in _block(block, "")]
     parts += sections
     if outline.footer:
-        parts += ["---", *(_statement(item, "") for item in outline.footer)]
+        parts += ["---", *(_paragraphs(_statement(n, ""), _body(n)) for n in outline.footer)]
     return _paragraphs(*parts) + "\n"
 
 

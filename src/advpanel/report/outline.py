@@ -32,7 +32,7 @@ def outline(result: Result, *, full: bool) -> Outline:
     record = [frame.facilitator(result), debate.positions(result, full), debate.audit(result, full)]
     if full:
         lead.append(_question(result.question))
-        record.append(panel.usage_by_seat(result))
+        record.append(panel.usage_by_seat(result, say("usage")))
     else:
         # A remedy tends to come last in its sentence, so the lead and warnings get more room.
         lead, warnings = ([abridge(s, LEAD_CHARACTERS) for s in part] for part in (lead, warnings))

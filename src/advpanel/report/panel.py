@@ -59,13 +59,11 @@ def _model(seat: Seat) -> str:
     return listed([model, family])
 
 
-def total(result: Result) -> str:
-    return listed([_usage(result.usage), say("usage.seconds", seconds=result.seconds)])
-
-
-def usage_by_seat(result: Result) -> Item:
+def usage_by_seat(result: Result, label: str) -> Item:
+    total = listed([_usage(result.usage), say("usage.seconds", seconds=result.seconds)])
     called = [seat for seat in result.panel.seats if seat.usage.calls]
-    return Item(say("usage"), total(result), [Item(s.label, _usage(s.usage)) for s in called])
+    called.sort(key=lambda seat: seat.label)
+    return Item(label, total, [Item(seat.label, _usage(seat.usage)) for seat in called])
 
 
 def _usage(usage: Usage) -> str:

@@ -24,7 +24,7 @@ def review_outline(result: Result, review: Review, *, full: bool) -> Outline:
     record = [frame.facilitator(result)]
     if full:
         record += [debate.checks(result, full), debate.audit(result, full)]
-        record.append(panel.usage_by_seat(result))
+        record.append(panel.usage_by_seat(result, say("usage")))
     else:
         alert = alert and abridge(alert, CHARACTERS)
         lead = [abridge(section, CHARACTERS, LINES) for section in lead]

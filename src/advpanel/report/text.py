@@ -27,7 +27,7 @@ def write_text(outline: Outline, width: int, color: bool) -> str:
     page = _Page(max(width, MIN_WIDTH), color)
     parts = [page.alert(outline.alert)] if outline.alert else []
     parts += [page.section(section) for section in outline.sections]
-    parts.append(line for item in outline.footer for line in page.item(item, "", "  ", "dim"))
+    parts.append(line for item in outline.footer for line in page.footnote(item))
     return "\n\n".join("\n".join(lines) for lines in parts) + "\n"
 
 
@@ -73,6 +73,11 @@ class _Page:
         yield from self.item(section, "", _hanging(section, ""), style)
         for block in section.blocks:
             yield from self.block(block, "  ", bullet=len(section.blocks) > 1)
+
+    def footnote(self, note: Item) -> Iterator[str]:
+        yield from self.item(note, "", _hanging(note, ""), "dim")
+        for block in note.blocks:
+            yield from self.block(block, "  ")
 
     def block(self, block: Block, indent: str, *, bullet: bool = False) -> Iterator[str]:
         if isinstance(block, Code):
