@@ -189,3 +189,25 @@ def test_the_tier_is_that_of_the_models_served():
     assert (result.status, result.panel.tier) == ("degraded", 2)
     assert result.agreements[0].strength == "weak"
     assert (strict.status, strict.answer, strict.usage.calls) == ("failed", None, 2)
+
+
+LOOP = "It is 42, and so " * 60
+
+
+@pytest.mark.parametrize(
+    ("shape", "keys"),
+    [
+        (replies.Answer, {"position": "It is 42.", "answer": "42", "claims": [LOOP]}),
+        (replies.Critique, {"attacks": [{"quote": "It is 42.", "reason": LOOP}]}),
+        (replies.Final, {"position": LOOP}),
+        (replies.Synthesis, {"conclusion": [LOOP]}),
+    ],
+)
+def test_a_loop_is_rejected_in_any_round(shape, keys):
+    with pytest.raises(Rejected, match="loop"):
+        gate(json.dumps(keys), shape)
+
+
+def test_an_attack_may_quote_a_loop():
+    keys = {"attacks": [{"quote": LOOP, "reason": "It says nothing."}]}
+    assert gate(json.dumps(keys), replies.Critique).attacks

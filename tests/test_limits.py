@@ -75,7 +75,7 @@ def test_each_report_gives_calls_tokens_and_cost_by_seat(form):
     bills = {GPT: billed(4100, 1300, 170), CLAUDE: billed(3700, 1100, 190)}
     with table(answer=bills, critique=bills) as panel:
         result = panel.ask()
-    report = render(result, form, full=form == "text")
+    report = render(result, form)
     by_model = {GPT: (2, 8200, 2600, 340), CLAUDE: (2, 7400, 2200, 380)}
     for model, counts in by_model.items():
         [seat] = [seat for seat in result.panel.seats if model in seat.requested]
@@ -87,3 +87,10 @@ def test_each_report_gives_calls_tokens_and_cost_by_seat(form):
             figures = [seat.label, *(f"{n:,}" for n in counts), f"{seat.usage.cost_usd:.4f}"]
             assert re.search(r"\D+".join(figures), report)
         assert seat.usage.cost_usd > 0
+
+
+def test_a_priced_call_that_reports_no_cost_counts_at_its_estimate():
+    silent = Raw(200, {"choices": [{"message": {"content": answer()}}]})
+    with table(answer=silent) as panel:
+        result = panel.ask(GPT, GPT, max_cost=0.05)
+    assert (result.stopped_by, len(panel.requests())) == ("budget", 2)

@@ -394,6 +394,7 @@ async def test_ten_panels_at_once_leave_ten_intact_records(models):
         return scripted.answer(request.text.split("Echo ")[1][0])
 
     models.respond = respond
+    configure(models.url, "concurrency = 20")
     async with connected() as client:
         asked = [call(client, "ask", question=f"Echo {number}.") for number in range(10)]
         replies = await asyncio.gather(*asked)

@@ -231,3 +231,46 @@ def test_a_full_disk_does_not_confirm_a_finding(shop):  # noqa: F811
     shop.write({"shop.py": f"def total(prices):\n    {full}\n"})
     [found] = reviewed(shop, finding(quote=full, check=FAILS, basis=INTENT)).findings
     assert found.state != "confirmed"
+
+
+def test_a_run_that_ends_while_it_is_shown_is_not_called_interrupted(monkeypatch):
+    with table() as panel:
+        result = panel.ask()
+    Journal().reopen(result.id)
+
+    def ends_just_then(journal, run):
+        journal.finish(result)
+        return False
+
+    monkeypatch.setattr(Journal, "is_held", ends_just_then)
+    assert engine(lambda e: e.show("last")).status == "complete"
+
+
+def test_a_review_does_not_end_without_its_findings(shop):  # noqa: F811
+    refusal = "BEFORE INSERT ON findings BEGIN SELECT RAISE(FAIL, 'no room'); END"
+    Journal().execute(f"CREATE TRIGGER refuse {refusal}")
+    with pytest.raises(JournalError):
+        reviewed(shop, finding())
+    Journal().execute("DROP TRIGGER refuse")
+    [found] = engine(lambda e: e.resume("last")).findings
+    assert engine(lambda e: e.dismiss(found.id)).problem == found.problem
+
+
+def test_a_run_that_has_lost_its_request_is_named():
+    with table() as panel:
+        panel.ask(max_cost=0.001)
+    Journal().execute("DELETE FROM steps WHERE key = 'request'")
+    with pytest.raises(JournalError, match="is damaged"):
+        engine(lambda e: e.resume("last"))
+
+
+def test_a_review_names_a_temporary_folder_that_it_cannot_write(shop):  # noqa: F811
+    tempfile.gettempdir()
+    with files_limited_to(0), pytest.raises(advpanel.UsageError, match="temporary folder"):
+        reviewed(shop)
+
+
+def test_doctor_names_a_damaged_history():
+    paths.history_folder().mkdir()
+    (paths.history_folder() / "history.sqlite").write_text("Not a database. " * 99)
+    assert "history.sqlite is damaged" in cli("doctor").stdout

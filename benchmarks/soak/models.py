@@ -9,7 +9,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from loopback import Hang, Raw, Say
-from panels import Panel, marked
+from panels import Panel, looping, marked
 from scripted import round_of
 
 from advpanel.protocol.prompts import render
@@ -33,7 +33,7 @@ GHOSTS = {
     "status line": lambda good, mark, prompt: f"Task {mark} started in the background.",
     "login notice": lambda good, mark, prompt: f"Not logged in. Please run /login ({mark})",
     "echo": lambda good, mark, prompt: f"{prompt}\n{mark}",
-    "loop": lambda good, mark, prompt: f"It is {mark}, and so " * 60,
+    "loop": lambda good, mark, prompt: looping(good, f"It is {mark}, and so " * 60),
     "bad JSON reply": lambda good, mark, prompt: f'{{"mark": "{mark}", "position": "It is',
     "cut-off reply": lambda good, mark, prompt: Say(f'{{"mark": "{mark}"', finish="length"),
 }

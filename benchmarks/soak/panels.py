@@ -63,6 +63,14 @@ def marked(reply, mark):
     return json.dumps(json.loads(reply) | {"mark": mark})
 
 
+def looping(reply, loop):
+    """The reply, still of the right shape, with the loop for its main words."""
+    keys = json.loads(reply)
+    for attack in keys.get("attacks", ()):
+        attack["reason"] = loop
+    return json.dumps(keys | {key: loop for key in ("position", "conclusion") if key in keys})
+
+
 def make_project(folder, panels):
     """A repository with a bug in its work tree, and a base for each review to name."""
     repo = Repo(folder)

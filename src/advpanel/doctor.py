@@ -2,14 +2,16 @@
 
 import asyncio
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import replace
 from itertools import groupby
 from typing import Literal
 
 from advpanel import paths
 from advpanel.config import AGENT_CLIS, Config
-from advpanel.errors import UsageError
+from advpanel.errors import JournalError, UsageError
 from advpanel.evidence.sandbox import NoSandbox, find_sandbox
+from advpanel.journal import Journal
 from advpanel.options import Options
 from advpanel.plan import Plan, describe_panel, plan
 from advpanel.record import Record
@@ -94,13 +96,24 @@ def describe(checkup: Checkup) -> str:
     return "\n\n".join(blocks)
 
 
+def _history() -> Finding:
+    try:
+        with closing(Journal()) as journal:
+            journal.require_room()
+    except JournalError as error:
+        fix = "Put that right, or set ADVPANEL_HOME to another folder."
+        return Finding(
+            section="settings", name="history", state="problem", detail=str(error), fix=fix
+        )
+    folder = str(paths.history_folder())
+    return Finding(section="settings", name="history", state="ok", detail=folder)
+
+
 def _settings(config: Config) -> Iterable[Finding]:
     detail = str(config.file or f"no file at {paths.config_file()}; none is needed")
     state: State = "ok" if config.file else "absent"
     yield Finding(section="settings", name="config", state=state, detail=detail)
-    yield Finding(
-        section="settings", name="history", state="ok", detail=str(paths.history_folder())
-    )
+    yield _history()
     for name, named in config.seats.items():
         try:
             parse_seat(name, config)

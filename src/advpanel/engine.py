@@ -112,10 +112,13 @@ class Engine:
     async def show(self, run: str) -> Result:
         """A stored result. For a run that never ended, the result of what it had."""
         stored = self._journal.find(run)
+        # Asked first: a run that ends between the two looks would otherwise seem interrupted.
+        is_held = self._journal.is_held(stored.id)
+        stored = self._journal.find(stored.id)
         if result := self._journal.result(stored):
             return result
         why = interrupted()
-        if self._journal.is_held(stored.id):
+        if is_held or self._journal.is_held(stored.id):
             why = Stopped("still_running", translatable("It is still running."))
         return await self._replay(stored, self._request(stored), why, stored.seconds)
 
@@ -215,9 +218,10 @@ class Engine:
         return result
 
     def _finish(self, result: Result, request: Request) -> None:
-        self._journal.finish(result)
-        if review := request.review:
-            self._journal.findings.note(review.project, review.branch, result)
+        with self._journal.transaction():
+            self._journal.finish(result)
+            if review := request.review:
+                self._journal.findings.note(review.project, review.branch, result)
 
     async def _replay(
         self, stored: StoredRun, request: Request, why: Stopped, seconds: float
@@ -226,9 +230,7 @@ class Engine:
         return await sit(stored, request, calls, lambda event: None, lambda: seconds, why)
 
     def _request(self, stored: StoredRun) -> Request:
-        request = Steps(self._journal, stored.id).get("request", Request)
-        assert request is not None  # a run and its request are stored in one transaction
-        return request
+        return Steps(self._journal, stored.id).require("request", Request)
 
 
 def _announce(run: str, request: Request, budget: Budget, listener: Listener) -> None:

@@ -2,13 +2,14 @@
 
 import os
 import re
-import tempfile
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from contextlib import ExitStack
 
+from advpanel.errors import UsageError
 from advpanel.material.change import Reviewed
 from advpanel.material.git import run_git
 from advpanel.material.text import lines_of
+from advpanel.scratch import temporary_folder
 
 CONTEXT_LINES = 12
 
@@ -59,14 +60,18 @@ def _differences(
 ) -> Iterator[tuple[str, str, str]]:
     """Old path, new path and hunks. Git finds renames, and is quick where difflib is quadratic."""
     paths = sorted({*before, *after})
-    with tempfile.TemporaryDirectory(prefix="advpanel-") as scratch:
-        for side, texts in (("a", before), ("b", after)):
-            Path(scratch, side).mkdir()
-            for number, path in enumerate(paths):
-                if path in texts:
-                    Path(scratch, side, str(number)).write_bytes(texts[path].encode())
+    with ExitStack() as stack:
+        try:
+            scratch = stack.enter_context(temporary_folder("diff"))
+            for side, texts in (("a", before), ("b", after)):
+                (scratch / side).mkdir()
+                for number, path in enumerate(paths):
+                    if path in texts:
+                        (scratch / side / str(number)).write_bytes(texts[path].encode())
+        except OSError as error:
+            raise UsageError(f"Cannot use the temporary folder: {error.strerror}.") from error
         output = run_git(
-            Path(scratch),
+            scratch,
             *("diff", "--no-index", "--no-ext-diff", "--no-textconv", "--text", "--find-renames"),
             *(f"--unified={CONTEXT_LINES}", "a", "b"),
             accept=(0, 1),

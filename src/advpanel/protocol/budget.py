@@ -89,7 +89,10 @@ class Budget:
         finally:
             self._in_flight.remove(held)
             self._landed.set()
-        self.spend(outcome.usage or Usage(calls=1))
+        self.spend(usage := outcome.usage or Usage(calls=1))
+        if usage.cost_usd is None and is_priced(spec):
+            # It timed out, or its server counts nothing. It may have been billed all the same.
+            self.spent = _total([self.spent, held])
         if isinstance(outcome, Reply):
             self._estimated += guess.dollars
             self._billed += self.charge(outcome.usage).dollars

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterator
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -27,6 +28,7 @@ _NOTICES: dict[Cause, re.Pattern[str]] = {
 
 
 _ROUND_KEYS = {"findings", "claims", "attacks", "responses", "checks"}
+_PROSE_KEYS = {"position", "text", "reason", "problem", "argument", "facilitator_view"}
 _FILE = re.compile(r"^<[0-9a-f]{12} file .*?^</[0-9a-f]{12}>", re.MULTILINE | re.DOTALL)
 _CITATION = re.compile(
     r"`([^`\n]+)`|[\"“「«]([^\"”」»\n]{8,})|\b(\w+)\(|\w+[_.]\w\w+|\b[a-z]+[A-Z]\w+",
@@ -76,6 +78,8 @@ def admit(reply: Reply, prompt: Prompt, shape: type[Shape]) -> Shape:
         parsed = shape.model_validate(own[-1])
     except (ValidationError, RecursionError) as error:
         raise Rejected(tr("its JSON did not have the required shape")) from error
+    if any(map(loops, _prose(parsed))):
+        raise Rejected(tr("it repeated itself in a loop"))
     if isinstance(parsed, replies.Review):
         _admit_review(parsed, prompt.messages[0].text)
     elif isinstance(parsed, replies.Answer):
@@ -91,19 +95,25 @@ def lookups_in(reply: Reply, prompt: Prompt) -> replies.Lookups | None:
     return None
 
 
+def _prose(reply: Record) -> Iterator[str]:
+    """A seat's own words. Code and quotes may repeat themselves for good reason."""
+    for key, value in vars(reply).items():
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, Record):
+                yield from _prose(item)
+            elif key in _PROSE_KEYS and item:
+                yield item
+
+
 def _admit_answer(answer: replies.Answer) -> None:
     if answer.answer is None and not (answer.position and any(c.text for c in answer.claims)):
         raise Rejected(tr("it gave neither a short answer nor a position with claims to back it"))
-    if loops(answer.position):
-        raise Rejected(tr("it repeated itself in a loop"))
 
 
 def _admit_review(review: replies.Review, brief: str) -> None:
     """An approval must show that its author read the material."""
     if not all(finding.problem and finding.quote for finding in review.findings):
         raise Rejected(tr("a finding lacked its quote or its problem"))
-    if loops(review.position):
-        raise Rejected(tr("it repeated itself in a loop"))
     material = "\n".join(_FILE.findall(brief))
     said = "\n".join([review.position, *(claim.text for claim in review.claims)])
     cited = [claim.basis.strip().partition("\n")[0] for claim in review.claims]

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Self
 
 from starlette.datastructures import FormData, UploadFile
@@ -15,6 +14,7 @@ from advpanel.config import KINDS, Config
 from advpanel.errors import UsageError
 from advpanel.options import Options
 from advpanel.report.words import say
+from advpanel.scratch import temporary_folder
 from advpanel.seats.discovery import discover
 from advpanel.seats.roster import choose_roster
 
@@ -67,11 +67,11 @@ class Asked:
 def uploaded(form: FormData) -> Iterator[list[Path]]:
     """The form's files, in a private folder that lasts as long as the block."""
     uploads = [each for each in form.getlist("file") if isinstance(each, UploadFile)]
-    with TemporaryDirectory(prefix="advpanel-") as folder:
+    with temporary_folder("upload") as folder:
         try:
-            yield [_store(upload, Path(folder)) for upload in uploads if upload.filename]
+            yield [_store(upload, folder) for upload in uploads if upload.filename]
         except UsageError as error:
-            raise UsageError(str(error).replace(folder + os.sep, "")) from error
+            raise UsageError(str(error).replace(f"{folder}{os.sep}", "")) from error
 
 
 def _store(upload: UploadFile, folder: Path) -> Path:
