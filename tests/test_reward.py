@@ -6,7 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from loopback import Raw
+from loopback import Hang, Raw
 from scripted import answer, critique, python
 from table import CLAUDE, GPT, engine, table
 
@@ -82,13 +82,18 @@ def test_without_a_verdict_there_is_no_score_and_a_warning(rounds, why, caplog):
     assert caplog.text.count(why) == 1
 
 
-def test_other_words_score_zero_only_once_a_critic_refutes_them():
+def test_other_words_go_unscored_only_if_every_attack_on_them_fails():
     def critic(text):
-        return critique(text, "refuted" if "Canada" in text else "held")
+        return critique(text, "doubted" if "Hard to say" in text else "held")
 
     rounds = {"answer": answer("United States"), "critique": {CLAUDE: critic}}
     with table(**rounds) as panel, PanelReward(panel.options()) as reward:
-        assert score(reward, "United States", "USA", "Canada") == [1.0, None, 0.0]
+        assert score(reward, "United States", "USA", "Hard to say") == [1.0, None, 0.0]
+
+
+def test_only_yes_or_no_answers_a_question_of_yes_or_no():
+    with table(answer=answer("Yes")) as panel, PanelReward(panel.options()) as reward:
+        assert score(reward, "yes", "No", "Hard to say") == [1.0, 0.0, 0.0]
 
 
 def test_the_level_can_be_raised():
@@ -151,6 +156,12 @@ def test_one_limit_holds_for_its_whole_life(caplog):
         assert score(reward, "42", prompt="What is 0 + 42?") == [1.0]
     assert scores[0] == 1.0 and scores[-1] is None and len(panel.requests()) == calls
     assert "--max-cost 0.1" in caplog.text
+
+
+def test_a_panel_that_passes_its_deadline_gives_no_score(caplog):
+    with table(answer=Hang()) as panel, PanelReward(panel.options(deadline=0.2)) as reward:
+        assert score(reward, "42") == [None]
+    assert "deadline" in caplog.text
 
 
 def test_bad_use_is_refused():

@@ -89,7 +89,8 @@ class Scorer:
                 async with asyncio.timeout(options.deadline):
                     return await self._result(run, item)
             except TimeoutError:
-                return self.venue.engine.recall(run)
+                self.warn(f"A panel reached its deadline of {options.deadline:g} s.")
+                return None
 
     async def _result(self, run: str, item: Item) -> Result | None:
         engine = self.venue.engine
@@ -120,8 +121,16 @@ def _reward(answer: str | None, verdict: Verdict | None, own: Result | None) -> 
         return 0.0
     if verdict.agrees(answer):
         return 1.0
-    # "USA" may be "United States". Only a critic can tell, and here none refuted it.
+    # "USA" may be "United States". Only the critics can tell.
     in_words = not (verdict.direct or is_value(verdict.answer) or is_value(answer))
     a_name = len(answer.split()) <= MOST_WORDS and not HEDGE.search(answer)
-    unrefuted = own and own.challenge and own.challenge.state != "refuted"
-    return None if in_words and a_name and unrefuted else 0.0
+    yes_or_no = any(verdict.agrees(word) for word in ("yes", "no"))
+    return None if in_words and a_name and not yes_or_no and _held(own) else 0.0
+
+
+def _held(result: Result | None) -> bool:
+    """Whether the outside answer was attacked, and every attack on it failed."""
+    if not (result and result.challenge):
+        return False
+    states = {attack.state for attack in result.audit if attack.target == result.challenge.label}
+    return bool(states) and states <= {"held", "rejected"}
