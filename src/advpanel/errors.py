@@ -9,6 +9,10 @@ class UsageError(AdvpanelError):
     """Bad input or settings, found before any model call."""
 
 
+class StillRunningError(UsageError):
+    """Another process, or another task of this one, has the run."""
+
+
 class NoPanelError(AdvpanelError):
     """A review found no model to seat. It never falls back to the embedded one."""
 

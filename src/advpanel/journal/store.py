@@ -9,7 +9,7 @@ from typing import TypeVar
 from pydantic import ValidationError
 
 from advpanel import paths
-from advpanel.errors import JournalError, UsageError
+from advpanel.errors import JournalError, StillRunningError, UsageError
 from advpanel.journal.database import Database
 from advpanel.journal.findings import Findings
 from advpanel.journal.locks import RunLocks
@@ -153,7 +153,7 @@ class Journal:
         self._database.open()
         with self._database.errors():
             if not self._locks.acquire(run):
-                raise UsageError(f"Run {run} is still going in another process.")
+                raise StillRunningError(f"Run {run} is still going in another process.")
         try:
             yield
         finally:

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from advpanel.errors import UsageError
+from advpanel.errors import StillRunningError, UsageError
 from advpanel.events import Event, Notice
 from advpanel.protocol.answers import is_value
 from advpanel.protocol.outside import HEDGE, MOST_WORDS, read_outside
@@ -97,11 +97,8 @@ class Scorer:
         while engine.status(run) not in ("complete", "degraded"):
             try:
                 return await self.venue.ask(item, _STUDY, 0, self._hear)
-            except UsageError as error:
-                # Another process of the same trainer may be running this very run.
-                if run not in str(error):
-                    raise
-            await asyncio.sleep(1)
+            except StillRunningError:  # another process of the same trainer has this very run
+                await asyncio.sleep(1)
         return engine.recall(run)
 
     def _hear(self, event: Event) -> None:
