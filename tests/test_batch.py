@@ -70,6 +70,14 @@ def statuses(path):
     return [json.loads(line)["status"] for line in path.read_text().splitlines()]
 
 
+def test_ids_come_back_as_they_went_in(server, write):
+    ids = [0, "007", True, {"shed": 1}]
+    _, lines = run(server, write([{"id": each, "question": question(1)} for each in ids]))
+    assert [line.id for line in lines] == [0, "007", "true", '{"shed": 1}']
+    _, lines = run(server, write(["id,question", "many,How many,or how few?", "one,How many?"]))
+    assert [(line.id, line.status) for line in lines] == [("many", "invalid"), ("one", "complete")]
+
+
 def test_every_row_gets_a_line_and_a_bad_one_stops_nothing(server, write):
     rows = [
         "not JSON",

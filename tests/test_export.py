@@ -363,6 +363,12 @@ def test_an_answer_that_may_mean_the_same_is_neither_right_nor_wrong(verdict, do
     assert not settled.agrees(doubtful) and not settled.differs(doubtful)
 
 
+@pytest.mark.parametrize("doubtful", ["6 * 7", "6 * 7 = 42"])
+def test_a_sum_that_gives_the_verdict_is_neither_right_nor_wrong(doubtful):
+    agreed = Verdict("42", direct=False)
+    assert not agreed.agrees(doubtful) and not agreed.differs(doubtful)
+
+
 WORDS = st.text("ab1 '\"\\\n\r,", max_size=6)
 VALUES = st.recursive(st.integers() | st.booleans() | WORDS, st.lists, max_leaves=3)
 

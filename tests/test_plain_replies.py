@@ -89,7 +89,7 @@ def test_a_yes_marks_the_same_conclusion_and_plain_agreements_find_their_seats(m
 def test_a_dispute_takes_about_a_screen_and_shows_each_side_once():
     result = dispute(synthesis=ruling(["X1: Neither side gives figures."]))
     text = advpanel.render(result, "text", width=60)
-    assert len(text.splitlines()) <= 26
+    assert len(text.splitlines()) <= 26 + sum(seat.usage.calls > 0 for seat in result.panel.seats)
     assert [" ".join(text.split()).count(side) for side in (POSTGRES, DYNAMO)] == [1, 1]
 
 

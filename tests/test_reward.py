@@ -188,3 +188,35 @@ def test_python_exits_cleanly_with_a_reward_left_open():
         ended = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (ended.returncode, ended.stdout) == (0, "[1.0]\n")
     assert "Traceback" not in ended.stderr
+
+
+def test_a_sum_copied_from_the_question_earns_nothing():
+    with table() as panel, PanelReward(panel.options()) as reward:
+        assert score(reward, "Answer: 6 * 7", "7*6", "Answer: 84/2", "Answer: 42/1") == [0.0] * 4
+    with table(answer=answer("0.5")) as panel, PanelReward(panel.options()) as reward:
+        halves = ["1/2", r"\boxed{\frac{1}{2}}", "Answer: x = 0.5", "1/4 + 1/4"]
+        assert score(reward, *halves, prompt="What is 1/4 + 1/4?") == [1.0, 1.0, 1.0, 0.0]
+
+
+def test_the_usual_ways_to_give_an_answer_are_read():
+    forms = [
+        "**Answer: {}**",
+        "So.\n**Final Answer: {}.**",
+        "**Answer:** {}",
+        "Answer: **{}**",
+        "<think>Hm.</think>\n<answer>\n{}\n</answer>",
+        "Answer: 6 * 7 = {}",
+        "Answer: the result is {}",
+        "答え：{}",
+    ]
+    with table() as panel, PanelReward(panel.options()) as reward:
+        assert score(reward, *(form.format(42) for form in forms)) == [1.0] * len(forms)
+        assert score(reward, *(form.format(41) for form in forms)) == [0.0] * len(forms)
+        assert score(reward, "<answer>41</answer><answer>42</answer>") != [1.0]
+        assert score(reward, "Answer: 42 (six sevens)", "Answer: 41 (six sevens)") == [None, 0.0]
+
+
+def test_yes_is_yes_in_a_sentence_or_as_a_boolean():
+    completions = ["Yes, 7 is prime.", "Answer: Yes, it is", "TRUE", "No, 7 is not prime.", "false"]
+    with table(answer=answer("yes")) as panel, PanelReward(panel.options()) as reward:
+        assert score(reward, *completions, prompt="Is 7 prime?") == [1.0, 1.0, 1.0, 0.0, 0.0]

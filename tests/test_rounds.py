@@ -364,6 +364,19 @@ def test_a_challenge_is_decided_by_the_check_and_not_by_the_critics(challenge, s
     assert (result.challenge.state, result.answer) == (state, "4")
 
 
+@pytest.mark.parametrize(
+    ("alike", "state"), [("Postgres|Dynamo", "upheld"), ("Postgres", "untested")]
+)
+def test_an_open_challenge_is_not_upheld_by_seats_that_concluded_otherwise(alike, state):
+    def critic(text):
+        same = [label for label, words in shown_answers(text).items() if re.search(alike, words)]
+        return json.dumps(json.loads(critique(text)) | {"same_conclusion": same})
+
+    with table(answer=answer(None, "Use Postgres for orders."), critique=critic) as panel:
+        result = panel.ask(question="Postgres or DynamoDB for orders?", challenge="DynamoDB")
+    assert (result.confidence.level, result.challenge.state) == ("medium", state)
+
+
 def test_a_challenge_has_no_vote():
     with table(answer=SPLIT) as panel:
         result = panel.ask(challenge="42")

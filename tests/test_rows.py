@@ -104,7 +104,7 @@ def test_json_values_that_are_not_text(tmp_path):
         '\ufeff{"question": "b", "id": null, "context": NaN, "challenge": NaN}\n'
     )
     assert [(i.id, i.context, i.challenge) for i in items(tmp_path, text)] == [
-        ("0", '{"size": "groß"}', "False"), ("2", "", None),
+        (0, '{"size": "groß"}', "False"), ("2", "", None),
     ]  # fmt: skip
 
 

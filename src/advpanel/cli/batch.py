@@ -148,7 +148,7 @@ def _counts(progress: "BatchProgress") -> str:
 
 
 def _complaint(line: "Line") -> str | None:
-    name = "" if line.id == str(line.row) else f" ({line.id[:60]})"
+    name = "" if str(line.id) == str(line.row) else f" ({line.id!s:.60})"
     return line.error and f"Row {line.row}{name}: {line.status}. {line.error}"
 
 

@@ -116,8 +116,9 @@ class Journal:
         if len(ids) > 1:
             raise UsageError(f"More than one run starts with {name!r}.")
         if not ids or (run := self.get(ids[0][0])) is None:
-            missing = "There are no runs yet" if name == "last" else f"There is no run {name!r}"
-            raise UsageError(f"{missing}. `advpanel runs` lists the history.")
+            if name == "last":
+                raise UsageError("There are no runs yet of ask or review. Name others by their id.")
+            raise UsageError(f"There is no run {name!r}. `advpanel runs` lists the history.")
         return run
 
     def summaries(self, limit: int, search: str) -> list[RunSummary]:

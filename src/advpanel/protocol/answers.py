@@ -57,6 +57,7 @@ NOT_A_NOUN = re.compile(
     r"|илли|ых$|^(?:हज़?ार|लाख|करोड|[अख]रब|सैकड|दर्जन|जोड|तिहाई|चौथाई|गुन|प्रतिशत|फ़?ीसद|नहीं|गलत"
     r"|लगभग|करीब|शायद|अधिक|न्यून|ज़?्यादा|ऊपर|नीचे|प्लस)|लियन"
 )
+TRUTHS = {"yes": "yes", "true": "yes", "no": "no", "false": "no"}
 JSON_NAMES = {"true": True, "false": False, "null": None}
 
 
@@ -78,14 +79,14 @@ def same_answer(a: str, b: str, *, verbatim: bool = False) -> bool:
         return False
     if _spells(a, b) or _spells(b, a):
         return True
-    return _same_output(a.strip(), b.strip()) if verbatim else _same_meaning(_bare(a), _bare(b))
+    return _same_output(a.strip(), b.strip()) if verbatim else _same_meaning(bare(a), bare(b))
 
 
 def is_value(text: str) -> bool:
     """Whether the text is a number, a Python or JSON literal or a formula, as against words."""
     if len(text) > LONGEST_VALUE:
         return False
-    text = _bare(text)
+    text = bare(text)
     return _quantity(text) is not None or _literal(text) is not None or is_formula(text)
 
 
@@ -125,7 +126,7 @@ def _spells(plain: str, quoted: str) -> bool:
     return plain != plain.strip() or _literal(plain) is None
 
 
-def _bare(text: str) -> str:
+def bare(text: str) -> str:
     """The answer without the markup around it and the full stop after it."""
     for _ in range(5):
         text = re.sub(r"(?<=[^\s.])[.。।]\Z", "", text.strip())
@@ -148,8 +149,8 @@ def _balanced(text: str) -> bool:
 def _words(text: str) -> str:
     """Fold the capital that starts a word. Any other capital may be the point of the answer."""
     text = unicodedata.normalize("NFC", text)
-    if text.lower().rstrip("!") in ("yes", "no", "true", "false"):
-        return text.lower().rstrip("!")
+    if truth := TRUTHS.get(text.lower().rstrip("!")):
+        return truth
     if not re.fullmatch(r"[^\W\d_]+(?:(?:[-'’ ]|, )[^\W\d_]+)*", text):
         return text
     return re.sub(r"\w{2,}", lambda word: word[0].lower() if word[0].istitle() else word[0], text)

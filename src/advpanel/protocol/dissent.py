@@ -87,7 +87,10 @@ def _fate(
             )
         if not any(entry.state == "accepted" for entry in against):
             return "upheld", "argument", tr("The panel reached the same answer blind.")
-    if against and firm and all(entry.state in ("held", "rejected") for entry in against):
+    # Seats that concluded otherwise, and failed to refute it, have not thereby upheld it.
+    marks = [ledger.same_conclusion[s] for s in count.leader.blind if s in ledger.same_conclusion]
+    shared = not marks or any(outside.label in marked for marked in marks)
+    if against and firm and shared and all(each.state in ("held", "rejected") for each in against):
         return "upheld", "argument", tr("It survived every attack, which does not verify it.")
     return "untested", "argument", tr("No evidence and no firm verdict decides it.")
 

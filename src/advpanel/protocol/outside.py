@@ -13,7 +13,13 @@ MOST_WORDS = 4
 # The answer in a reply that is too broken to parse, as by a bare quote in its reasoning.
 FIELD = re.compile(r'"?\banswer":[ \t]*(.*?[^\s,])(?:,?[ \t]*$|\s*\}\s*\Z)', re.I | re.M)
 BOXED = re.compile(r"\\boxed\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}")
-NAMED = re.compile(r"\banswer(?:\*\*)?(?: is\b:?| ?[:=])(?:\*\*)?", re.IGNORECASE)
+TAGGED = re.compile(r"<answer>([^<]*)</answer>", re.IGNORECASE)
+NAMED = re.compile(
+    r"(?:\banswer|\brespuesta|答え|答案|उत्तर|đáp án)(?:\*\*)?(?: is\b:?| ?[:=：])(?:\*\*)?",
+    re.IGNORECASE,
+)
+YES_OR_NO = re.compile(r"(yes|no)(?:[.!]|,) (?!.*\b(?:but|if|unless|maybe|or|yes|no)\b)", re.I)
+WORKING = re.compile(r"[^=A-Za-z]+=(?:[^=A-Za-z]+=)* ?(?=[^=]+\Z)")
 STATED = re.compile(
     r"\b(?:returns|prints|outputs|gives|yields|equals|evaluates to|is|are"
     r"|(?:will|should) (?:return|print|be))\b:?|==|(?<![<>!])=",
@@ -76,17 +82,33 @@ def _stated(text: str) -> str | None:
     boxed = list(BOXED.finditer(ending))
     if len({box[1] for box in boxed}) == 1 and not _hedged(_sentence(ending[: boxed[-1].start()])):
         return boxed[-1][1].strip() or None
+    if len(tagged := {*TAGGED.findall(ending)}) == 1:
+        return _in_line(tagged.pop())
     if named := list(NAMED.finditer(ending)):
         before, after = ending[: named[-1].start()], ending[named[-1].end() :]
-        return None if _hedged(_sentence(before)) else _claimed(after, words=True)
-    if "\n" in text or len(text) > LONGEST_STATEMENT:
-        return None
+        return None if _hedged(_sentence(before)) else _in_line(after)
+    return None if "\n" in text or len(text) > LONGEST_STATEMENT else _in_sentence(text)
+
+
+def _in_line(text: str) -> str | None:
+    """The answer in what follows a label such as "Answer:"."""
+    line = text.strip().partition("\n")[0].strip()
+    if not line.startswith("**"):  # the bold began before the label
+        line = re.sub(r"\*\*(\.?)\Z", r"\1", line)
+    if working := WORKING.match(line):
+        line = line[working.end() :]
+    return _claimed(line, words=True) or _in_sentence(line)
+
+
+def _in_sentence(text: str) -> str | None:
     for verb in STATED.finditer(text):
         before = text[: verb.start()]
         if _hedged(before) or REASON.search(before):
             break
         if answer := _claimed(text[verb.end() :], words=False):
             return answer
+    if opening := YES_OR_NO.match(text):
+        return opening[1]
     return _claimed(text, words=True)
 
 

@@ -18,7 +18,7 @@ _MOST_NAMES = 10_000
 @dataclass(frozen=True, kw_only=True)
 class Item:
     number: int
-    id: str
+    id: str | int
     question: str = ""
     context: str = ""
     challenge: str | None = None
@@ -39,7 +39,8 @@ def read_items(
     if not names["question"]:
         raise UsageError("The question needs a column.")
     seen: dict[str, None] = {}
-    rows = read_rows(path, [names["question"]], list(filter(None, names.values())))
+    hint = " Name another column with --column question=NAME."
+    rows = read_rows(path, [names["question"]], list(filter(None, names.values())), hint)
     for row in rows:
         if len(seen) < _MOST_NAMES:
             seen |= dict.fromkeys(row.fields)
@@ -67,9 +68,13 @@ def _check_columns(
         )
 
 
-def id_of(row: Row, column: str = "id") -> str:
+def id_of(row: Row, column: str = "id") -> str | int:
     name = row.fields.get(column)
-    return str(row.number if is_blank(name) else name)
+    if is_blank(name):
+        return str(row.number)
+    if isinstance(name, str | int) and not isinstance(name, bool):
+        return name
+    return json.dumps(name, ensure_ascii=False)
 
 
 def _item(row: Row, names: dict[str, str]) -> Item:

@@ -26,7 +26,7 @@ _INNER_FORMULA = re.compile(rf'(?<=[;\t\n])(?="*{_SIGNS})')
 
 class Line(Record):
     row: int
-    id: str
+    id: str | int
     run: str | None = None
     status: RowStatus
     answer: str | None = None

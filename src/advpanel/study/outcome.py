@@ -50,7 +50,7 @@ def judge(case: Case, result: Result | str) -> Outcome:
     verdict = run if run and run.exit_code == 0 else None
     return Outcome(
         row=case.number,
-        id=case.id,
+        id=str(case.id),
         run=run.id if run else None,
         status=run.status if run else "failed",
         status_reason=reason_of(run) if run else str(result),

@@ -47,14 +47,19 @@ class Row:
         return None
 
 
-def read_rows(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> Iterator[Row]:
-    """Yield the rows in order. Each has a fault, or a value under every required name."""
+def read_rows(
+    path: Path, required: Sequence[str], optional: Sequence[str] = (), hint: str = ""
+) -> Iterator[Row]:
+    """Yield the rows in order. Each has a fault, or a value under every required name.
+
+    `hint` ends the message for a file with no such header.
+    """
     try:
         with path.open("rb") as file:
             stream = gzip.GzipFile(fileobj=file) if file.peek().startswith(GZIP_MAGIC) else file
             encoding = json.detect_encoding(stream.peek(4))
             lines = _lines(io.TextIOWrapper(stream, encoding, errors="surrogateescape"))
-            for number, row in enumerate(_rows(lines, path, required, optional), 1):
+            for number, row in enumerate(_rows(lines, path, required, optional, hint), 1):
                 missing = (f"has no {name}." for name in required if is_blank(row.fields.get(name)))
                 yield replace(row, number=number, fault=row.fault or next(missing, None))
     except UnicodeDecodeError as error:
@@ -81,7 +86,7 @@ def _lines(file: TextIO) -> Iterator[Line]:
 
 
 def _rows(
-    lines: Iterator[Line], path: Path, required: Sequence[str], optional: Sequence[str]
+    lines: Iterator[Line], path: Path, required: Sequence[str], optional: Sequence[str], hint: str
 ) -> Iterator[Row]:
     csv.field_size_limit(2 * LONGEST_ROW + 2)
     head: list[Line] = []  # a title above a header, or bad lines above good JSON
@@ -99,8 +104,9 @@ def _rows(
             return _csv_rows(_Records(lines, separator, path), names)
     if not head:
         return iter(())
+    wanted = " and ".join(required)
     raise UsageError(
-        f"{path} is neither JSON Lines nor CSV with a header that names {' and '.join(required)}."
+        f"{path} is neither JSON Lines nor CSV with a header that names {wanted}.{hint}"
     )
 
 
@@ -181,7 +187,9 @@ def _csv_rows(records: _Records, names: list[str]) -> Iterator[Row]:
             yield Row(line, fault=fault)
         elif any(values[len(names) :]):
             advice = f"Quote any that hold {separator!r}."
-            yield Row(line, fault=f"has more cells than the header. {advice}")
+            # Only the first cell is sure to be in its own column, and it is often the id.
+            first = {names[0]: values[0]} if names[0] else {}
+            yield Row(line, first, f"has more cells than the header. {advice}")
         elif not _FILLER.fullmatch("".join(values)) and _names(values) != names:
             fields = {name: value for name, value in zip(names, values, strict=False) if name}
             yield Row(line, fields, decimal_commas=separator == ";")

@@ -4,6 +4,7 @@ The panel counts every doubt as a difference. A label needs more, so here a doub
 """
 
 import ast
+import math
 import re
 import warnings
 from dataclasses import dataclass
@@ -12,13 +13,15 @@ from typing import Literal
 from advpanel.errors import UsageError
 from advpanel.evidence.quotes import is_quoted
 from advpanel.material.secrets import MASK, mask
-from advpanel.protocol.answers import is_value, same_answer
+from advpanel.protocol.answers import bare, is_value, same_answer
+from advpanel.protocol.formulas import is_formula
 from advpanel.protocol.outside import HEDGE
 from advpanel.result import Result
 
 FirmLevel = Literal["high", "medium"]
 
 _RAISES = re.compile(r"(?:\A|\nthen )raises (\w+)\Z")
+_FRACTION = re.compile(r"-?(?:(\d{1,99}) ?/ ?(\d{1,99})|\\[dt]?frac\{-?(\d{1,99})\}\{(\d{1,99})\})")
 _EXCEPTION = re.compile(r"[A-Z]\w*(?:Error|Exception|Iteration|Exit|Interrupt|Warning)")
 
 
@@ -35,11 +38,19 @@ class Verdict:
         if raised := self._raised:
             named = is_quoted(raised, answer) and set(_EXCEPTION.findall(answer)) <= {raised}
             return named and not HEDGE.search(answer)
-        return same_answer(answer, self.answer, verbatim=self.direct)
+        if self.direct:
+            return same_answer(answer, self.answer, verbatim=True)
+        return same_answer(answer, self.answer) and not self.is_unworked(answer)
+
+    def is_unworked(self, answer: str) -> bool:
+        """Whether a sum stands where a number was reached. Copying the question is no answer."""
+        return not self.direct and _is_sum(answer) and not _is_sum(self.answer)
 
     def differs(self, answer: str) -> bool:
         """Whether it says something else, and not perhaps the same thing in another way."""
         if self.agrees(answer) or MASK in mask(answer) or same_answer(answer, self.answer):
+            return False
+        if same_answer(answer.rpartition("=")[2], self.answer):
             return False
         # A reply in JSON easily gains or loses quotes and escapes, so 12 may stand for '12'.
         if _unquoted(self.answer) in (_unquoted(answer), _unquoted(repr(answer))):
@@ -54,7 +65,9 @@ class Verdict:
 
     def disputes(self, other: "Verdict") -> bool:
         """Whether it is another answer, on evidence that is as good or better."""
-        same = self.answer == other.answer or self.agrees(other.answer)
+        same = self.agrees(other.answer) or same_answer(
+            self.answer, other.answer, verbatim=self.direct
+        )
         return self.direct >= other.direct and not same
 
     def spelled(self, answer: str) -> str:
@@ -101,6 +114,14 @@ def require_whole(status: str) -> None:
     if status not in ("complete", "degraded"):
         reasons = {"failed": "the run failed", "single": "no panel sat"}
         raise Unusable(reasons.get(status, "the run is incomplete"))
+
+
+def _is_sum(text: str) -> bool:
+    text = re.sub(r"\A[a-zA-Z] ?= ?", "", bare(text))
+    if fraction := _FRACTION.fullmatch(text):
+        above, below = map(int, filter(None, fraction.groups()))
+        return below == 1 or math.gcd(above, below) > 1
+    return is_formula(text)
 
 
 def _unquoted(text: str) -> str:

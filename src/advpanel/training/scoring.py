@@ -3,12 +3,15 @@
 import asyncio
 import json
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from advpanel.errors import StillRunningError, UsageError
 from advpanel.events import Event, Notice
+from advpanel.evidence.quotes import is_quoted
 from advpanel.protocol.answers import is_value
+from advpanel.protocol.extract import without_reasoning
 from advpanel.protocol.outside import HEDGE, MOST_WORDS, read_outside
 from advpanel.result import Result
 from advpanel.study.items import Item
@@ -49,7 +52,7 @@ class Scorer:
         if verdict and verdict.direct:
             self._checked[asked] = verdict
         return [
-            _reward(answer, verdict, results.get(answer)) if completion.strip() else 0.0
+            _reward(completion, answer, verdict, results.get(answer)) if completion.strip() else 0.0
             for completion, answer in zip(completions, answers, strict=True)
         ]
 
@@ -111,18 +114,29 @@ def _committed(completion: str) -> str | None:
     return answer if answer and len(answer) <= _LONGEST_ANSWER else None
 
 
-def _reward(answer: str | None, verdict: Verdict | None, own: Result | None) -> float | None:
+def _reward(
+    completion: str, answer: str | None, verdict: Verdict | None, own: Result | None
+) -> float | None:
     if verdict is None:
+        return None
+    if answer is not None and verdict.agrees(answer):
+        return 1.0
+    if _may_say(without_reasoning(completion) if answer is None else answer, verdict):
         return None
     if answer is None:
         return 0.0
-    if verdict.agrees(answer):
-        return 1.0
     # "USA" may be "United States". Only the critics can tell.
     in_words = not (verdict.direct or is_value(verdict.answer) or is_value(answer))
     a_name = len(answer.split()) <= MOST_WORDS and not HEDGE.search(answer)
     yes_or_no = any(verdict.agrees(word) for word in ("yes", "no"))
     return None if in_words and a_name and not yes_or_no and _held(own) else 0.0
+
+
+def _may_say(text: str, verdict: Verdict) -> bool:
+    """Whether words that give no plain answer end on the right one, with no hedge."""
+    if is_value(text) or HEDGE.search(text) or not is_quoted(verdict.answer, text):
+        return False
+    return all(number in verdict.answer for number in re.findall(r"\d+", text)[-1:])
 
 
 def _held(result: Result | None) -> bool:
