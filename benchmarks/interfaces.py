@@ -85,7 +85,7 @@ def measure(interface, size: int) -> tuple[float, float, float, float]:
     def respond(request):
         reply = for_advpanel(request, disputed=True)
         time.sleep(max(0, request.time + LATENCY - time.time()))
-        log.append(Logged({}, request.time, time.time(), reply))
+        log.append(Logged(request, time.time(), reply))
         return reply
 
     with tempfile.TemporaryDirectory() as home, Loopback(respond) as server:

@@ -5,6 +5,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from loopback import Request
+
 BYTES_A_TOKEN = 4
 SHORTEST_CACHED = 1024 * BYTES_A_TOKEN
 CACHED_PRICE = 0.1
@@ -12,19 +14,23 @@ CACHED_PRICE = 0.1
 
 @dataclass(frozen=True)
 class Logged:
-    body: dict
-    arrived: float
+    request: Request
     answered: float
     reply: str
 
     @property
+    def arrived(self) -> float:
+        return self.request.time
+
+    @property
     def cache(self) -> str:
         """Requests share a cache only with the same model, tools and schema."""
-        return json.dumps([self.body.get(key) for key in ("model", "tools", "response_format")])
+        body = self.request.body
+        return json.dumps([self.request.model, body.get("tools"), body.get("response_format")])
 
     @property
     def prompt(self) -> bytes:
-        return "".join(f"<{m['role']}>{m['content']}" for m in self.body["messages"]).encode()
+        return self.request.text.encode()
 
 
 @dataclass(frozen=True)

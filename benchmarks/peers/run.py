@@ -57,7 +57,7 @@ def measure(tool: tools.Tool, latency: float, material: str, *, disputed: bool) 
     def respond(request):
         reply = tool.reply(request, disputed)
         time.sleep(max(0, request.time + latency - time.time()))
-        log.append(Logged(request.body, request.time, time.time(), reply))
+        log.append(Logged(request, time.time(), reply))
         return reply
 
     with tempfile.TemporaryDirectory() as home, Loopback(respond) as server:
@@ -104,8 +104,9 @@ def main() -> None:
         parser.error("run this in a network namespace that holds only the loopback")
 
     closest = tools.conclave(given.conclave.absolute())
-    everyone = [tools.advpanel(), closest, tools.council(given.council.absolute())]
-    with_quick = [everyone[0], tools.advpanel("--quick"), *everyone[1:]]
+    peers = [closest, tools.council(given.council.absolute())]
+    everyone = [tools.advpanel(), tools.advpanel(vendors=True), *peers]
+    with_quick = [*everyone[:2], tools.advpanel("--quick"), *peers]
     cases = {
         "The blind answers agree and hold": (everyone, "", False),
         "A full dispute": (with_quick, "", True),

@@ -42,14 +42,22 @@ class Tool:
     finished: Callable[[str, Job], bool]  # given its standard output
 
 
-def advpanel(*flags: str) -> Tool:
+def advpanel(*flags: str, vendors: bool = False) -> Tool:
+    """It takes the peers' wire or, with `vendors`, each model's own, through three SDKs."""
+
     def set_up(job: Job):
-        seats = [f"--model=compat:{model}@{job.url}" for model in MODELS]
+        seats, variables = [f"--model=compat:{model}@{job.url}" for model in MODELS], {}
+        if vendors:
+            kinds = zip(("openai", "anthropic", "google"), MODELS, strict=True)
+            seats, root = [f"--model={kind}:{model}" for kind, model in kinds], job.url[:-3]
+            variables = {f"{name}_API_KEY": "dummy" for name in ("OPENAI", "ANTHROPIC", "GEMINI")}
+            variables |= {"ANTHROPIC_BASE_URL": root, "GOOGLE_GEMINI_BASE_URL": root}
+            variables["OPENAI_BASE_URL"] = job.url
         command = [sys.executable, "-m", "advpanel", "ask", job.question, *seats, *flags]
         if job.material:
             (job.home / "notes.txt").write_text(job.material)
             command += ["-f", "notes.txt"]
-        return [*command, "--format", "json"], {}
+        return [*command, "--format", "json"], variables
 
     def finished(output: str, job: Job) -> bool:
         result = json.loads(output)
@@ -58,7 +66,8 @@ def advpanel(*flags: str) -> Tool:
         outcome = result["status"], result["confidence"]["level"]
         return outcome == ("complete", level) and not rejected
 
-    return Tool(" ".join(["advpanel", *flags]), set_up, replies.for_advpanel, finished)
+    name = " ".join(["advpanel", *flags]) + (", three SDKs" if vendors else "")
+    return Tool(name, set_up, replies.for_advpanel, finished)
 
 
 def conclave(environment: Path) -> Tool:

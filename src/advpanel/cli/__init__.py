@@ -51,7 +51,7 @@ def cli() -> None:
 
 def main() -> None:
     # At the default of 700, a fifth of the launch goes on looking for garbage among imports.
-    gc.set_threshold(50_000)
+    gc.set_threshold(100_000)
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:  # the caller closed it
             setattr(sys, name, Path(os.devnull).open(mode))  # noqa: SIM115

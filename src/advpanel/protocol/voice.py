@@ -152,7 +152,7 @@ class Conversation:
         messages = (*self.messages, Message("user", text))
         prompt = Prompt(render("system"), messages, cache_points=self.cache_points)
         try:
-            with warming():
+            with warming(first_round=self.speaker.round == "answer"):
                 return await self.speaker.ask(key, prompt, keep, tries=tries)
         except Objection:
             return admitted[-1]

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -12,16 +13,24 @@ from advpanel.record import Record
 
 # By then the other seats' requests have left.
 _QUICK_AFTER_SECONDS = 0.4
-# The scanner's first load takes seconds, which a run on very fast models would wait for at exit.
-_SLOW_AFTER_SECONDS = 2
+# On a new machine the scanner takes this long to load, and the process cannot end before it has.
+# So it loads only in round 1, where a model this slow has another round to go.
+_SLOW_AFTER_SECONDS = 2.5
+_IDLE_CPU_SECONDS = 0.5
 
 
 @contextmanager
-def warming() -> Iterator[None]:
-    loop = asyncio.get_running_loop()
+def warming(*, first_round: bool) -> Iterator[None]:
+    loop, began = asyncio.get_running_loop(), time.process_time()
+
+    def load_if_idle() -> None:
+        # Otherwise the wait was for an import, and the model may be quick.
+        if first_round and time.process_time() - began < _IDLE_CPU_SECONDS:
+            _load_scanner()
+
     timers = [
         loop.call_later(_QUICK_AFTER_SECONDS, _compile),
-        loop.call_later(_SLOW_AFTER_SECONDS, _load_scanner),
+        loop.call_later(_SLOW_AFTER_SECONDS, load_if_idle),
     ]
     try:
         yield

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -44,10 +45,14 @@ def importing_for(seats: Iterable[SeatSpec]) -> Iterator[None]:
 def _alone(build: Callable[[], T]) -> T:
     with _importing:
         # An SDK's import makes objects but no garbage, and looking for it doubles the wait.
-        collecting = gc.isenabled()
+        collecting, loaded = gc.isenabled(), len(sys.modules)
         gc.disable()
         try:
             return build()
         finally:
+            if len(sys.modules) > loaded and not gc.get_freeze_count():
+                # Together these make every object old, so the next collection skips them.
+                gc.freeze()
+                gc.unfreeze()
             if collecting:
                 gc.enable()
