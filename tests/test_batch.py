@@ -228,7 +228,7 @@ def test_a_queue_holds_one_budget_by_capping_each_row(server, write, monkeypatch
     class Remote(Engine):
         """A worker in this process, which knows only the cap that comes with a row."""
 
-        def __init__(self, url, config):
+        def __init__(self, url):
             super().__init__()
 
         def run_of(self, question, options, study):

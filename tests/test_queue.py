@@ -14,7 +14,7 @@ from advpanel.queue import Remote, check_options
 
 def refusal(url):
     async def enter():
-        async with Remote(url, None):
+        async with Remote(url):
             pass
 
     with pytest.raises(UsageError) as caught:

@@ -171,7 +171,7 @@ def test_a_paused_worker_that_wakes_adds_no_result_and_no_call(url, launch):
 
     async def scenario():
         sleeper = launch("worker", *flags(first), "--lease", 3)
-        async with Remote(url, None) as remote:
+        async with Remote(url) as remote:
             asking, _ = await enqueue(remote, url)
             await until(lambda: rounds(first)["answer"] == 2)
             [paused] = sql(url, OWNERS)
@@ -215,7 +215,7 @@ def test_no_key_command_or_endpoint_is_in_the_database(cluster, url, tmp_path, m
         panel = ["own", *seats(server, ["claude-sonnet-4", "llama-3"])]
         critic = f"cmd:{sys.executable} {script} --private-flag"
         options = Options(files=[tmp_path / "notes.txt"], context=token, challenge=f"41 {token}")
-        async with Remote(url, None) as remote:
+        async with Remote(url) as remote:
             with monkeypatch.context() as submitter:
                 submitter.setenv("SOME_TOKEN", token)
                 asking = asyncio.create_task(remote.ask(f"{QUESTION} {token}", options, None, "s"))
@@ -226,7 +226,7 @@ def test_no_key_command_or_endpoint_is_in_the_database(cluster, url, tmp_path, m
         monkeypatch.setenv("SOME_TOKEN", token)
         dump, calls = cluster.dump(url), len(server.requests)
         # The submitter went away, and its next start finds the result.
-        async with Remote(url, None) as remote:
+        async with Remote(url) as remote:
             result = await remote.ask(f"{QUESTION} {token}", options, None, "s")
         assert len(server.requests) == calls
         return dump, result, "\n".join(log)
@@ -258,7 +258,7 @@ def test_a_row_stopped_by_its_cap_continues_and_the_worker_has_a_ceiling(url):
         def ask(question, cap):
             return remote.ask(question, Options(max_cost=cap), None, "study")
 
-        async with Remote(url, None) as remote:
+        async with Remote(url) as remote:
             async with working(url, seats(server)):
                 stopped = await ask(QUESTION, 0.3)
                 assert (stopped.stopped_by, rounds(server)) == ("budget", {"answer": 2})
@@ -285,7 +285,7 @@ def test_a_cancelled_or_abandoned_row_stops_and_keeps_its_calls(url):
             return not sql(url, OWNERS) and len(Journal().execute("SELECT id FROM runs")) == 1
 
         async with working(url, seats(server)):
-            async with Remote(url, None) as remote:
+            async with Remote(url) as remote:
                 asking, _ = await enqueue(remote, url)
                 await until(lambda: sql(url, SAVED))
                 asking.cancel()
@@ -317,7 +317,7 @@ def test_a_worker_whose_key_stops_working_hands_its_rows_back(url):
         return Raw(401, {"error": {"message": "The key was revoked."}})
 
     async def scenario():
-        async with Remote(url, None) as remote:
+        async with Remote(url) as remote:
             asking, _ = await enqueue(remote, url)
             for _ in range(2):  # the second finds out before it takes a row
                 async with working(url, seats(bad)) as (task, _):
@@ -343,7 +343,7 @@ def test_a_worker_rests_while_its_provider_is_down(url, monkeypatch):
         return agreeable(request) if is_up else Raw(503, {"error": {"message": "Down."}})
 
     async def scenario():
-        async with Remote(url, None) as remote, working(url, seats(server)) as (_, log):
+        async with Remote(url) as remote, working(url, seats(server)) as (_, log):
             asking, _ = await enqueue(remote, url)
             await until(lambda: "Taking no rows" in "".join(log))
             assert not sql(url, "SELECT 1 FROM advpanel.workers")
@@ -401,7 +401,7 @@ def test_a_worker_refuses_bad_rows_and_goes_on(url, tmp_path):
     ]
 
     async def scenario():
-        async with Remote(url, None) as remote:
+        async with Remote(url) as remote:
             questions = [f"{QUESTION} ({number})" for number in range(len(faults) + 1)]
             waiting = await asyncio.gather(*(enqueue(remote, url, each) for each in questions))
             for fault, (_, row) in zip(faults, waiting, strict=False):
@@ -434,7 +434,7 @@ def test_a_submitter_keeps_only_what_a_reply_may_say(url):
         return await asking
 
     async def scenario():
-        async with Engine() as engine, Remote(url, None) as remote:
+        async with Engine() as engine, Remote(url) as remote:
             local = await engine.ask(QUESTION, Options(seats=seats(server), checks=False))
             said = local.model_dump(mode="json") | {"answer": "41"}
             request = json.loads(
@@ -467,7 +467,7 @@ def test_both_sides_outlast_a_restart_of_the_database(cluster, url):
         return agreeable(request)
 
     async def scenario():
-        async with Remote(url, None) as remote:
+        async with Remote(url) as remote:
             asking = asyncio.create_task(remote.ask(QUESTION, PLAIN, events.append))
             await until(lambda: events)
             async with working(url, seats(server)) as (_, log):
@@ -491,11 +491,11 @@ def test_both_sides_outlast_a_restart_of_the_database(cluster, url):
 
 def test_a_new_worker_leaves_alone_the_rows_of_a_submitter_that_is_gone(url):
     async def scenario():
-        async with Remote(url, None) as remote:
+        async with Remote(url) as remote:
             asking, _ = await enqueue(remote, url)
         await asyncio.gather(asking, return_exceptions=True)
         sql(url, "UPDATE advpanel.rows SET wanted = now() - interval '2 minutes'")
-        async with working(url, seats(server)), Remote(url, None) as remote:
+        async with working(url, seats(server)), Remote(url) as remote:
             await remote.ask("And 40 + 2?", PLAIN)
             assert rounds(server)["answer"] == 2
             return await remote.ask(QUESTION, PLAIN, None, "study")
@@ -506,7 +506,7 @@ def test_a_new_worker_leaves_alone_the_rows_of_a_submitter_that_is_gone(url):
 
 def test_a_wrong_password_or_workers_of_another_version_are_refused(url):
     async def enter(url):
-        async with Remote(url, None):
+        async with Remote(url):
             pass
 
     with pytest.raises(UsageError, match="password authentication failed") as caught:

@@ -11,6 +11,7 @@ from advpanel.engine import Engine
 from advpanel.errors import JournalError, UsageError
 from advpanel.events import Event, Listener, Seated, Turn
 from advpanel.result import Result
+from advpanel.tasks import cancel_once
 
 Job = Callable[[Listener], Awaitable[Result]]
 
@@ -140,8 +141,7 @@ class Runs:
 async def _stop(runs: list[_Run]) -> None:
     going = [run.task for run in runs if not run.task.done()]
     for task in going:
-        if not task.cancelling():  # a second cancellation would cut short the storing of the run
-            task.cancel()
+        cancel_once(task)
     if going:
         await asyncio.wait(going)
 

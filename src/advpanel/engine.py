@@ -141,8 +141,7 @@ class Engine:
 
     def recall(self, run: str) -> Result | None:
         """The stored result under this full id, if there is one."""
-        stored = self._journal.get(run)
-        return self._journal.result(stored) if stored else None
+        return self._journal.recall(run)
 
     def spent(self, run: str) -> list[Usage]:
         """Each call that is journalled under this full id, in the order that they ended."""
@@ -240,8 +239,7 @@ def _announce(run: str, request: Request, budget: Budget, listener: Listener) ->
     )
     facilitator = roster.facilitator.name if roster.facilitator else None
     listener(Seated(run, seats, critics, facilitator, bench))
-    everyone = filter(None, [*roster.seats, *roster.critics, roster.facilitator])
-    if unpriced := dict.fromkeys(spec.name for spec in everyone if not is_priced(spec)):
+    if unpriced := dict.fromkeys(spec.name for spec in roster.sitting if not is_priced(spec)):
         limit = budget.unpriced_rule
         listener(Notice(f"The price of {' and '.join(unpriced)} is unknown. {limit}"))
 

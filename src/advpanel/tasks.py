@@ -15,3 +15,9 @@ async def together(jobs: Sequence[Coroutine[Any, Any, Done]]) -> list[Done]:
     except ExceptionGroup as errors:
         raise errors.exceptions[0] from None
     return [task.result() for task in tasks]
+
+
+def cancel_once(task: asyncio.Task[Any]) -> None:
+    """A second cancellation would cut short the ending of children and the storing of the run."""
+    if not task.cancelling():
+        task.cancel()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from advpanel.cli.options import pairs, run_options, study_options
-from advpanel.cli.output import emit
+from advpanel.cli.output import emit, say
 from advpanel.errors import AdvpanelError, UsageError
 
 if TYPE_CHECKING:
@@ -55,7 +55,6 @@ def batch(
     context and a challenge: an outside answer to check. Run the same command again to resume.
     --max-cost and --deadline bound all the rows together.
     """
-    from advpanel.cli.study import say
     from advpanel.options import Options
     from advpanel.study.sheet import Sheet
 
@@ -79,7 +78,7 @@ def _run(
     form: "Form",
     write: Callable[[str], None],
 ) -> "Summary":
-    from advpanel.cli.study import StudyLog, carry_out, say, spending
+    from advpanel.cli.study import StudyLog, carry_out, spending
     from advpanel.events import Notice
     from advpanel.study import batch
     from advpanel.study.lines import heading, written
@@ -120,7 +119,7 @@ def _rehearse(
 ) -> None:
     import asyncio
 
-    from advpanel.cli.study import say, spending
+    from advpanel.cli.study import spending
     from advpanel.plan import describe
     from advpanel.study.batches import rehearse
 

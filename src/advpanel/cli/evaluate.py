@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from advpanel.cli.options import deadline_option, panel_options, study_options
-from advpanel.cli.output import emit
+from advpanel.cli.output import emit, say
 
 if TYPE_CHECKING:
     from advpanel.study import EvalProgress
@@ -30,7 +30,7 @@ def evaluate(file: Path, form: str, **settings: Any) -> None:
     FILE is JSON Lines or CSV, gzipped or not, with a question and an answer in each row. Run the
     same command again to resume. --max-cost and --deadline bound all the rows together.
     """
-    from advpanel.cli.study import StudyLog, carry_out, say
+    from advpanel.cli.study import StudyLog, carry_out
     from advpanel.options import Options
     from advpanel.report.plain import inert_json
     from advpanel.study import evaluate

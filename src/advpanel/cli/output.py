@@ -11,6 +11,7 @@ import click
 
 from advpanel.errors import UsageError
 from advpanel.report import Format, render
+from advpanel.report.plain import inert_line
 
 if TYPE_CHECKING:
     from advpanel.result import Result
@@ -61,6 +62,10 @@ def emit(text: str) -> None:
         pass
     except OSError as error:
         raise UsageError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def say(line: str) -> None:
+    click.echo(inert_line(line), err=True)
 
 
 def width() -> int:

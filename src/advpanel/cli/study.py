@@ -6,13 +6,10 @@ import time
 from collections.abc import Coroutine
 from typing import Any
 
-import click
-
 from advpanel.cli.progress import Progress, bar, duration, roster
 from advpanel.cli.running import interrupt_once
 from advpanel.events import Downloading, Event, Notice, Seated
 from advpanel.protocol.budget import Budget
-from advpanel.report.plain import inert_line
 
 # Each call under way holds a connection, and macOS starts a process with room for 256.
 _OPEN_FILES = 10_000
@@ -33,10 +30,6 @@ def carry_out(work: Coroutine[Any, Any, object], log: "StudyLog") -> None:
     except KeyboardInterrupt:
         if log.budget is None:
             raise
-
-
-def say(line: str) -> None:
-    click.echo(inert_line(line), err=True)
 
 
 def spending(budget: Budget) -> str:

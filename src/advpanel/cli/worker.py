@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from advpanel.cli.options import panel_options
+from advpanel.cli.output import say
 
 _GRACE_SECONDS = 2
 
@@ -44,10 +45,6 @@ def worker(queue: str, jobs: int, lease: int, config: Path | None, **options: An
     from advpanel.cli.running import interrupt_once
     from advpanel.options import Options
     from advpanel.queue.worker import Settings, work
-    from advpanel.report.plain import inert_line
-
-    def say(text: str) -> None:
-        click.echo(inert_line(text), err=True)
 
     async def run() -> None:
         interrupt_once()

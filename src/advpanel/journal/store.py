@@ -85,14 +85,24 @@ class Journal:
         exchanges = transcript.exchanges if transcript else ()
         return result and result.model_copy(update={"transcript": exchanges})
 
+    def recall(self, run: str) -> Result | None:
+        """The stored result under this full id, if there is one."""
+        stored = self.get(run)
+        return self.result(stored) if stored else None
+
+    def delete(self, run: str) -> None:
+        """Unlike `forget`, this does not wait for other runs to let go of the log."""
+        with self.transaction():
+            self.execute("DELETE FROM steps WHERE run = ?", run)
+            self.execute("DELETE FROM findings WHERE run = ?", run)
+            self.execute("DELETE FROM runs WHERE id = ?", run)
+
     def forget(self, name: str) -> str:
         run = self.find(name).id
         with self.hold(run), self.transaction():
             paths.unfinished_marker(run).unlink(missing_ok=True)
             paths.opened_report(run).unlink(missing_ok=True)
-            self.execute("DELETE FROM steps WHERE run = ?", run)
-            self.execute("DELETE FROM findings WHERE run = ?", run)
-            self.execute("DELETE FROM runs WHERE id = ?", run)
+            self.delete(run)
         if not self._database.empty_log():
             raise JournalError(
                 f"Run {run} is deleted, but its text stays on disk until other runs end."

@@ -47,10 +47,3 @@ def put_run(
         for key, value in {**steps, "request": request}.items():
             Steps(journal, run).put(key, value)
         journal.reopen(run)
-
-
-def drop_run(journal: Journal, run: str) -> None:
-    """Unlike `forget`, this does not wait for other runs to let go of the log."""
-    with journal.transaction():
-        journal.execute("DELETE FROM steps WHERE run = ?", run)
-        journal.execute("DELETE FROM runs WHERE id = ?", run)

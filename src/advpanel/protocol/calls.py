@@ -17,7 +17,7 @@ from advpanel.protocol.budget import Budget, interrupted
 from advpanel.protocol.request import Bounds
 from advpanel.record import Record
 from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
-from advpanel.seats.pool import LONGEST_WAIT
+from advpanel.seats.pool import is_too_long
 
 Value = TypeVar("Value", bound=Record)
 
@@ -86,7 +86,7 @@ class Calls:
             if isinstance(outcome, Reply) or not outcome.transient:
                 break
             wait = 0.5 * 2**attempt if outcome.retry_after is None else outcome.retry_after
-            if wait > min(LONGEST_WAIT, self._bounds.timeout):
+            if is_too_long(wait, self._bounds.timeout):
                 break
             if attempt < _RETRIES:
                 on_retry(outcome.detail)

@@ -63,11 +63,15 @@ async def prepare_for(
         quick=options.quick,
         checks=options.checks,
         require_tier=options.require_tier,
-        bounds=bounds(options.timeout, options.deadline, options.max_cost),
+        bounds=bounds_of(options),
         # Each of these asks for a panel in so many words.
         auto=options.auto and not (options.challenge or options.recorded or options.require_tier),
         follows=earlier.result.id if earlier else None,
     )
+
+
+def bounds_of(options: Options) -> Bounds:
+    return bounds(options.timeout, options.deadline, options.max_cost)
 
 
 def bounds(timeout: float, deadline: float | None, max_cost: float) -> Bounds:
@@ -93,7 +97,7 @@ def smallest_seat(roster: Roster) -> tuple[SeatSpec | None, int]:
 
 
 def check_usable(options: Options) -> None:
-    bounds(options.timeout, options.deadline, options.max_cost)
+    bounds_of(options)
     if os.environ.get("ADVPANEL_SEAT"):
         raise UsageError("A seat of one panel cannot open a panel of its own.")
     for name in ("seats", "critics", "files"):

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from advpanel.engine import Engine, study_id
 from advpanel.errors import JournalError, UsageError
 from advpanel.journal import Journal, Steps
-from advpanel.journal.transfer import drop_run, keys_of, put_run, runs_with
+from advpanel.journal.transfer import keys_of, put_run, runs_with
 from advpanel.options import Options
 from advpanel.protocol.budget import SharedBudget
 from advpanel.protocol.preparation import fitted
@@ -89,7 +89,7 @@ class Attempt:
         finally:
             self.news()
             self._run = None
-            drop_run(engine.journal, run)
+            engine.journal.delete(run)
         if result.stopped_by == "budget" and own.max_cost < job.max_cost:
             # A larger cap from the submitter would not help, so this is not left open.
             why = f"The next call could pass the worker's own --max-cost {own.max_cost:g}."
@@ -104,7 +104,7 @@ def drop_leftovers(journal: Journal) -> None:
     for run in runs_with(journal, OWNER):
         owner = Steps(journal, run).get(OWNER, Owner)
         if owner and not journal.is_held(owner.worker):
-            drop_run(journal, run)
+            journal.delete(run)
 
 
 def _under(options: Options, job: Job) -> Job:

@@ -3,7 +3,6 @@
 import hashlib
 import secrets
 from dataclasses import replace
-from pathlib import Path
 from typing import Self
 
 from advpanel.engine import fresh_starts
@@ -13,7 +12,7 @@ from advpanel.journal import Journal
 from advpanel.material.secrets import mask
 from advpanel.options import Options
 from advpanel.protocol.brief import Brief, write_brief
-from advpanel.protocol.preparation import bounds, check_usable
+from advpanel.protocol.preparation import bounds_of, check_usable
 from advpanel.queue.address import connect
 from advpanel.queue.courier import Courier, Ticket
 from advpanel.queue.messages import Job, Work, check_options
@@ -21,12 +20,9 @@ from advpanel.result import Result
 
 
 class Remote:
-    """Each run is stored whole in the local history, under the id that `run_of` gives.
+    """Each run is stored whole in the local history, under the id that `run_of` gives."""
 
-    Seats are the workers' affair, so nothing in the submitter's `config` applies.
-    """
-
-    def __init__(self, url: str, config: Path | None = None) -> None:
+    def __init__(self, url: str) -> None:
         self._url = url
         self._material: dict[tuple[object, ...], Brief] = {}
 
@@ -61,8 +57,7 @@ class Remote:
         """
         job = self._job(question, options or Options())
         run = _run_id(job, secrets.token_hex() if study is None else study)
-        stored = self._journal.get(run)
-        result = self._journal.result(stored) if stored else None
+        result = self._journal.recall(run)
         while result is None or result.exit_code:
             work = Work.read(self._journal, run)
             if result and result.status != "incomplete":
@@ -77,7 +72,7 @@ class Remote:
     def _job(self, question: str, options: Options) -> Job:
         check_options(options)
         check_usable(options)
-        limits = bounds(options.timeout, options.deadline, options.max_cost)
+        limits = bounds_of(options)
         brief = write_brief(question, replace(options, files=()))
         material = self._attached(options) if options.files else brief
         try:

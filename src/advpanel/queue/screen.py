@@ -36,10 +36,10 @@ class Screen(Pool):
         self.has_news = asyncio.Event()
         self.is_broken = asyncio.Event()
         self._say, self._pointer = say, f"The log of worker {worker} has the details."
-        self._needed = dict.fromkeys(_sitting(self.roster))
+        self._needed = dict.fromkeys(self.roster.sitting)
         self._probes: dict[SeatSpec, asyncio.Task[Failure | None]] = {}
         self._noted: set[str] = set()
-        own = (each for spec in (*_sitting(roster), *roster.bench) for each in _secrets_of(spec))
+        own = (each for spec in (*roster.sitting, *roster.bench) for each in _secrets_of(spec))
         long = {each for each in (*secrets, *own) if len(each) >= _SHORTEST_SECRET}
         self._secrets = sorted(long, key=len, reverse=True)
 
@@ -104,26 +104,17 @@ class Screen(Pool):
         return text
 
 
-def _sitting(roster: Roster) -> list[SeatSpec]:
-    return [*roster.seats, *roster.critics, *filter(None, [roster.facilitator])]
-
-
 def _renamed(roster: Roster) -> Roster:
     """A seat's name is all of it that reaches a result, so it is cut to a backend and a model."""
     renamed: dict[SeatSpec, SeatSpec] = {}
     names: list[str] = []
-    for spec in dict.fromkeys([*_sitting(roster), *roster.bench]):
+    for spec in dict.fromkeys([*roster.sitting, *roster.bench]):
         name = spec.kind + (f":{_without_folder(spec.model)}" if spec.model else "")
         name += f"+{spec.effort}" if spec.effort else ""
         names.append(name)
         number = f" #{names.count(name)}" if names.count(name) > 1 else ""
         renamed[spec] = spec.model_copy(update={"name": name + number})
-    return Roster(
-        seats=tuple(renamed[spec] for spec in roster.seats),
-        critics=tuple(renamed[spec] for spec in roster.critics),
-        bench=tuple(renamed[spec] for spec in roster.bench),
-        facilitator=roster.facilitator and renamed[roster.facilitator],
-    )
+    return roster.with_each(renamed.__getitem__)
 
 
 def _without_folder(model: str) -> str:

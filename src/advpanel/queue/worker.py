@@ -17,7 +17,8 @@ from advpanel.queue.address import OutageError, connect, run_of, variable_in
 from advpanel.queue.attempt import Attempt, ScreenedEngine, drop_leftovers
 from advpanel.queue.messages import Ending
 from advpanel.queue.screen import Screen
-from advpanel.seats.roster import Roster
+from advpanel.seats.roster import Roster, fell_back
+from advpanel.tasks import cancel_once
 
 if TYPE_CHECKING:
     from advpanel.queue.database import Database
@@ -58,8 +59,7 @@ async def _choose(settings: Settings) -> Roster:
     """A machine that has lost its keys must not answer a queue with the embedded model."""
     async with Engine(settings.config) as engine:
         roster = (await engine.prepare("?", settings.options)).roster
-    is_named = settings.options.seats or "default" in engine.config.panels
-    if not is_named and any(seat.kind == "local" for seat in roster.seats):
+    if fell_back(roster, settings.options, engine.config):
         raise NoPanelError("No model is ready for this worker. `advpanel doctor` shows why.")
     return roster
 
@@ -108,7 +108,7 @@ class Shift:
         """A row that is lost or handed back ends in cancellation, so DBOS records nothing."""
         await self._stall_if_over()
         if row in self._turns:  # taken away and given again
-            _stop(self._turns[row][1])
+            cancel_once(self._turns[row][1])
         attempt = Attempt(self.engine, self.settings.options, self.worker, self.settings.say)
         task = asyncio.create_task(self._attempt(attempt, row, job))
         turn = self._turns[row] = attempt, task
@@ -144,7 +144,7 @@ class Shift:
         owned = await asyncio.to_thread(self.database.report, self.worker, lease, news)
         for row, (attempt, task) in turns.items():
             if row not in owned:
-                _stop(task)
+                cancel_once(task)
             elif row in news:
                 attempt.saved_steps = len(news[row].steps)
         self.engine.screen.lease_ends = now + lease
@@ -184,16 +184,10 @@ class Shift:
         self._is_over = True
         tasks = [task for _, task in self._turns.values()]
         for task in tasks:
-            _stop(task)
+            cancel_once(task)
         await asyncio.gather(*tasks, *filter(None, [launch]), return_exceptions=True)
         with suppress(OutageError):
             await self._report()
         await asyncio.to_thread(executor.halt)
         with suppress(OutageError):
             await asyncio.to_thread(self.database.leave, self.worker)
-
-
-def _stop(task: "asyncio.Task[Ending]") -> None:
-    """Only once: a second cancellation would break into the ending of its child processes."""
-    if not task.cancelling():
-        task.cancel()

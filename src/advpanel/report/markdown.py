@@ -76,9 +76,9 @@ def _body(section: Item) -> str:
 
 def _block(block: Block, indent: str) -> Iterator[str]:
     if isinstance(block, Command):
-        yield from ["", *_fenced(inert(block.text), "shell")]
+        yield from ["", *fenced_lines(inert(block.text), "shell")]
     elif isinstance(block, Code):
-        for line in _fenced(inert(block.text).strip("\n"), block.language):
+        for line in fenced_lines(inert(block.text).strip("\n"), block.language):
             yield (indent + line).rstrip()
     elif block.folded:
         yield from [f"{indent}- {_summary(block)}", ""]
@@ -91,7 +91,7 @@ def _block(block: Block, indent: str) -> Iterator[str]:
             yield from _block(child, indent + "  ")
 
 
-def _fenced(text: str, language: str) -> list[str]:
+def fenced_lines(text: str, language: str) -> list[str]:
     fence = _backticks(text, 3)
     return [fence + language, *text.split("\n"), fence]
 

@@ -18,8 +18,7 @@ SMALL_LIMITS: dict[Kind, int] = {
     "claude": 10, "codex": 10, "gemini": 10, "opencode": 10, "cmd": 10, "ollama": 4,
 }  # fmt: skip
 _HOSTED_LIMIT = 64
-# A provider that asks for a longer wait than this is out of reach for now.
-LONGEST_WAIT = 120
+_LONGEST_WAIT = 120
 _MOST_REFUSALS = 5
 
 
@@ -38,6 +37,11 @@ def route_of(spec: SeatSpec) -> Route:
     # An embedded model needs every core, so no two run at once.
     at_once = 1 if spec.kind == "local" else spec.concurrency or usual
     return Route(spec.kind, spec.url, spec.command, at_once, spec.rate)
+
+
+def is_too_long(wait: float, timeout: float) -> bool:
+    """A provider that asks for such a wait is out of reach for now."""
+    return wait > min(_LONGEST_WAIT, timeout)
 
 
 class Pool:
@@ -62,8 +66,7 @@ class Pool:
                 self._replies[spec.name] += 1
                 throttle.served()
                 break
-            too_long = (outcome.retry_after or 0) > min(LONGEST_WAIT, timeout)
-            if outcome.cause != "rate_limit" or too_long:
+            if outcome.cause != "rate_limit" or is_too_long(outcome.retry_after or 0, timeout):
                 break
             throttle.refused(outcome.retry_after)
             if not outcome.transient or self._replies[spec.name] == replies:

@@ -1,6 +1,6 @@
 """Who sits, who waits on the bench, and who takes a failed seat's place."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from advpanel.config import AGENT_CLIS, Config
 from advpanel.errors import UsageError
@@ -23,6 +23,19 @@ class Roster(Record):
     critics: tuple[SeatSpec, ...] = ()
     bench: tuple[SeatSpec, ...] = ()
     facilitator: SeatSpec | None = None
+
+    @property
+    def sitting(self) -> list[SeatSpec]:
+        """Everyone but the bench."""
+        return [*self.seats, *self.critics, *filter(None, [self.facilitator])]
+
+    def with_each(self, change: Callable[[SeatSpec], SeatSpec]) -> "Roster":
+        return Roster(
+            seats=tuple(map(change, self.seats)),
+            critics=tuple(map(change, self.critics)),
+            bench=tuple(map(change, self.bench)),
+            facilitator=self.facilitator and change(self.facilitator),
+        )
 
 
 async def choose_roster(options: Options, config: Config) -> Roster:
@@ -52,6 +65,12 @@ async def choose_roster(options: Options, config: Config) -> Roster:
     return Roster(
         seats=tuple(seats), critics=tuple(critics), bench=tuple(bench), facilitator=facilitator
     )
+
+
+def fell_back(roster: Roster, options: Options, config: Config) -> bool:
+    """Whether the embedded model sits only because nothing else was found."""
+    is_named = options.seats or "default" in config.panels
+    return not is_named and any(seat.kind == "local" for seat in roster.seats)
 
 
 def replacement(

@@ -13,7 +13,7 @@ from advpanel.events import Listener
 from advpanel.options import Options
 from advpanel.plan import Plan
 from advpanel.protocol.budget import Budget, SharedBudget
-from advpanel.protocol.preparation import bounds
+from advpanel.protocol.preparation import bounds_of
 from advpanel.record import Record
 from advpanel.result import FORMAT_VERSION, Result
 from advpanel.seats.base import Usage
@@ -92,7 +92,7 @@ async def batch(
     """
     check_counts(jobs, limit)
     options = options or Options()
-    bounds(options.timeout, options.deadline, options.max_cost)
+    bounds_of(options)
     progress = BatchProgress(SharedBudget(options.max_cost))
     report = on_progress or (lambda progress: None)
     engine, order = Engine(config), _Order(progress, on_row)
@@ -101,7 +101,7 @@ async def batch(
         order.add(line_of(item, result))
         report(progress)
 
-    place = _venue(engine, options, progress.budget, concurrency, rate, queue, config)
+    place = _venue(engine, options, progress.budget, concurrency, rate, queue)
     async with engine, place as venue:
         with closing(order), closing(Runner(engine, venue, progress, end, on_event)) as runner:
             items = read_items(Path(path), columns or {}, limit, progress.note)
@@ -162,7 +162,6 @@ async def _venue(
     concurrency: Limit,
     rate: Limit,
     queue: str | None,
-    config: Path | None,
 ) -> AsyncIterator[Venue]:
     if queue is None:
         yield await Here.open(engine, options, budget, concurrency, rate)
@@ -172,7 +171,7 @@ async def _venue(
     from advpanel.queue import Remote, check_options
 
     check_options(options)
-    async with Remote(queue, config) as remote:
+    async with Remote(queue) as remote:
         yield Away(engine, options, budget, remote)
 
 

@@ -9,7 +9,7 @@ from advpanel.engine import Engine
 from advpanel.events import Listener
 from advpanel.options import Options
 from advpanel.protocol.budget import SharedBudget
-from advpanel.protocol.preparation import bounds
+from advpanel.protocol.preparation import bounds_of
 from advpanel.result import Result
 from advpanel.study.cases import Case, read_cases
 from advpanel.study.items import Item
@@ -55,7 +55,7 @@ async def evaluate(
     """
     check_counts(jobs, limit)
     options = options or Options()
-    bounds(options.timeout, options.deadline, options.max_cost)
+    bounds_of(options)
     cases = read_cases(Path(path), replay, limit)
     options = replace(options, recorded=cases[0].recorded)
     progress = EvalProgress(SharedBudget(options.max_cost))

@@ -14,7 +14,7 @@ Limit = int | Mapping[str, int] | None
 
 
 def paced(roster: Roster, concurrency: Limit, rate: Limit) -> Roster:
-    everyone = [*roster.seats, *roster.critics, *filter(None, [roster.facilitator]), *roster.bench]
+    everyone = [*roster.sitting, *roster.bench]
     at_once = _by_name("--concurrency", concurrency, everyone)
     rates = _by_name("--rate", rate, everyone)
 
@@ -26,12 +26,7 @@ def paced(roster: Roster, concurrency: Limit, rate: Limit) -> Roster:
         per_minute = rates.get(spec.name) or rates.get(spec.kind) or rates.get("") or spec.rate
         return spec.model_copy(update={"concurrency": calls, "rate": per_minute})
 
-    return Roster(
-        seats=tuple(map(limited, roster.seats)),
-        critics=tuple(map(limited, roster.critics)),
-        bench=tuple(map(limited, roster.bench)),
-        facilitator=limited(roster.facilitator) if roster.facilitator else None,
-    )
+    return roster.with_each(limited)
 
 
 def rows_at_once(roster: Roster) -> int:

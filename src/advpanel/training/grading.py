@@ -40,11 +40,9 @@ class Verdict:
             return named and not HEDGE.search(answer)
         if self.direct:
             return same_answer(answer, self.answer, verbatim=True)
-        return same_answer(answer, self.answer) and not self.is_unworked(answer)
-
-    def is_unworked(self, answer: str) -> bool:
-        """Whether a sum stands where a number was reached. Copying the question is no answer."""
-        return not self.direct and _is_sum(answer) and not _is_sum(self.answer)
+        # Copying the question is no answer, so a sum cannot stand where a number was reached.
+        is_unworked = _is_sum(answer) and not _is_sum(self.answer)
+        return same_answer(answer, self.answer) and not is_unworked
 
     def differs(self, answer: str) -> bool:
         """Whether it says something else, and not perhaps the same thing in another way."""

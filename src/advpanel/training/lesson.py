@@ -7,6 +7,7 @@ from typing import Literal
 
 from advpanel.language import speaking, tr
 from advpanel.protocol.brief import Brief
+from advpanel.report.markdown import fenced_lines
 from advpanel.result import Check, Evidence, Result, Seat
 from advpanel.training.grading import Unusable, Verdict
 
@@ -54,9 +55,7 @@ def paragraphs(*texts: str | None) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    body = text.removesuffix("\n")
-    return f"{fence}{language}\n{body}\n{fence}"
+    return "\n".join(fenced_lines(text.removesuffix("\n"), language))
 
 
 def shown_check(check: Check) -> str:

@@ -11,7 +11,7 @@ from advpanel.engine import Engine
 from advpanel.errors import UsageError
 from advpanel.options import Options
 from advpanel.protocol.budget import SharedBudget
-from advpanel.protocol.preparation import bounds
+from advpanel.protocol.preparation import bounds_of
 from advpanel.seats.base import Usage
 from advpanel.study.venues import Here
 from advpanel.tasks import together
@@ -39,7 +39,7 @@ class PanelReward:
     ) -> None:
         options = options or Options()
         check_level(level)
-        bounds(options.timeout, options.deadline, options.max_cost)
+        bounds_of(options)
         if options.challenge or options.follow or options.recorded or options.auto:
             raise UsageError("A reward takes no challenge, follow, auto or recorded answers.")
         self.__name__ = name

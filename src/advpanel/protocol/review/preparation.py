@@ -19,7 +19,7 @@ from advpanel.protocol.prompts import render
 from advpanel.protocol.request import Request, Review
 from advpanel.protocol.review.memory import gone
 from advpanel.seats.api.loading import importing_for
-from advpanel.seats.roster import choose_roster
+from advpanel.seats.roster import choose_roster, fell_back
 
 # A seat that is given less to read misses less, and the parts are reviewed at once.
 _PART_BYTES, _SMALL_PART_BYTES, _LEAST_PART_BYTES = 150_000, 5_000, 2_000
@@ -41,8 +41,7 @@ async def prepare_review(
         lang = language_of(None, "\n".join(documents)) if change.kind == "plan" else "en"
     question = render("review_question", change=change, focus=target.focus)
     request = await prepare_for(roster, question, replace(options, auto=False))
-    chosen = options.seats or "default" in config.panels
-    if not chosen and any(seat.kind == "local" for seat in roster.seats):
+    if fell_back(roster, options, config):
         raise NoPanelError(
             "Could not review: no agent CLI, API key or Ollama was found. `advpanel doctor` "
             "shows where it looked, and `-m local` asks for the embedded model."

@@ -6,6 +6,7 @@ from typing import Any
 from advpanel.record import Record
 from advpanel.seats.api.endpoint import Endpoint, watch
 from advpanel.seats.api.failures import complaint, diagnose, unusable_key
+from advpanel.seats.api.parameters import effort_notes
 from advpanel.seats.api.replies import chat_messages, check_reading, whole_text, without_reasoning
 from advpanel.seats.base import Failure, Prompt, Reply, SeatSpec, Usage
 
@@ -72,7 +73,6 @@ class OllamaBackend:
         return body
 
     def _reply(self, chat: _Chat) -> Reply:
-        refused = self._effort != self._spec.effort
         return Reply(
             text=without_reasoning(chat.message.content or ""),
             finish="length" if chat.done_reason == "length" or not chat.done else "stop",
@@ -80,5 +80,5 @@ class OllamaBackend:
             usage=Usage(
                 calls=1, input_tokens=chat.prompt_eval_count, output_tokens=chat.eval_count
             ),
-            notes=(f"the server refused effort {self._spec.effort!r}",) if refused else (),
+            notes=effort_notes(self._spec, self._effort),
         )

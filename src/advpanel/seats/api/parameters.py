@@ -48,8 +48,7 @@ class Parameters:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        refused = self.effort != self.spec.effort
-        return (f"the server refused effort {self.spec.effort!r}",) if refused else ()
+        return effort_notes(self.spec, self.effort)
 
     def without(self, exchange: Exchange, roomy: bool) -> Self | None:
         """Drop or rename the parameter that a refusal names. None if it names none that we sent."""
@@ -73,6 +72,10 @@ class Parameters:
     def _limit(self, roomy: bool) -> int | None:
         limit = _ROOMY_OUTPUT_TOKENS if roomy else _OUTPUT_TOKENS
         return None if any(refused <= limit for refused in self.refused_limits) else limit
+
+
+def effort_notes(spec: SeatSpec, sent: str | None) -> tuple[str, ...]:
+    return () if sent == spec.effort else (f"the server refused effort {spec.effort!r}",)
 
 
 def _blames(exchange: Exchange, refusal: str, words: str) -> bool:
