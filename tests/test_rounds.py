@@ -445,3 +445,11 @@ def test_a_dead_heat_of_recorded_answers_does_not_follow_their_order():
         advpanel.ask_sync("6 times 7?", Options(recorded=recorded)).answer for _ in range(30)
     }
     assert leaders == {"41", "42"}
+
+
+@pytest.mark.parametrize(("word", "level"), [({}, "medium"), ({"prints_answer": True}, "high")])
+def test_a_passing_side_check_is_no_second_opinion_on_a_yes(word, level):
+    check = python("print(len('ab') > 1)", "True", **word)
+    with table(answer=answer("yes", check=check)) as panel:
+        result = panel.ask(question="Is the old bridge safe for lorries?")
+    assert (result.answer, result.confidence.level) == ("yes", level)

@@ -209,4 +209,9 @@ def _follows_from_its_reasons(camp: Camp) -> bool:
 
 def _arrives_at(check: Check, camp: Camp) -> bool:
     opinion = check.outcome.opinion
-    return opinion is not None and camp.answer is not None and same_answer(opinion, camp.answer)
+    if opinion is None or camp.answer is None:
+        return False
+    # Any side check may print True, so it means "yes" only where its author says so.
+    if opinion.lower() in ("true", "false") and not is_value(camp.answer):
+        return bool(check.proposal.prints_answer) and same_answer(opinion, camp.answer)
+    return same_answer(opinion, camp.answer)
