@@ -50,7 +50,7 @@ async def work(address: str, settings: Settings) -> NoReturn:
                 say(f"Worker {worker} seats {', '.join(seat.name for seat in roster.seats)}.")
                 while True:
                     await Shift(database, engine, worker, settings).run()
-                    while trouble := await screen.trouble():
+                    while screen.is_broken.is_set() and (trouble := await screen.trouble()):
                         say(f"{trouble} Taking no rows, and trying again in {_REST_SECONDS} s.")
                         await asyncio.sleep(_REST_SECONDS)
 
