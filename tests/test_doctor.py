@@ -18,6 +18,12 @@ def examine(*arguments):
     return result.exit_code, findings, checkup["plan"]
 
 
+@pytest.fixture(autouse=True)
+def no_downloaded_model(monkeypatch, tmp_path):
+    """HF_ variables reach the tests, and may name a cache that holds the embedded model."""
+    monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
+
+
 @pytest.fixture
 def server(monkeypatch):
     with Loopback(lambda request: Say("ready", served="gpt-6.2-sol-2026-12-01")) as server:
